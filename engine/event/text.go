@@ -1,0 +1,138 @@
+package event
+
+import (
+	"bytes"
+	"encoding/binary"
+	"unicode/utf16"
+	"unicode/utf8"
+)
+
+var unescapes = [256]byte{'"': '"', '\\': '\\', '/': '/', 'b': '\b', 'f': '\f', 'n': '\n', 'r': '\r', 't': '\t'}
+
+var escapes = [utf8.RuneSelf]byte{'"': '"', '\\': '\\', '\b': 'b', '\f': 'f', '\n': 'n', '\r': 'r', '\t': 't'}
+
+// AppendString appends text as a JSON string. Invalid UTF-8 becomes U+FFFD.
+func AppendString(dst, text []byte) []byte {
+	text = ValidUTF8(text)
+	dst = append(dst, '"')
+	plain := 0
+	for i := 0; i < len(text); {
+		if i+8 <= len(text) && specials(binary.LittleEndian.Uint64(text[i:])) == 0 {
+			i += 8
+			continue
+		}
+		for stop := min(i+8, len(text)); i < stop; i++ {
+			c := text[i]
+			if c >= ' ' && c != '"' && c != '\\' {
+				continue
+			}
+			dst = append(dst, text[plain:i]...)
+			plain = i + 1
+			if short := escapes[c]; short != 0 {
+				dst = append(dst, '\\', short)
+			} else {
+				const hex = "0123456789abcdef"
+				dst = append(dst, '\\', 'u', '0', '0', hex[c>>4], hex[c&15])
+			}
+		}
+	}
+	return append(append(dst, text[plain:]...), '"')
+}
+
+// ValidUTF8 returns text, or a copy in which invalid UTF-8 has become U+FFFD.
+func ValidUTF8(text []byte) []byte {
+	if utf8.Valid(text) {
+		return text
+	}
+	return []byte(string(bytes.Runes(text)))
+}
+
+// AppendKey appends `"name":`.
+func AppendKey(dst []byte, name string) []byte { return append(AppendString(dst, BytesOf(name)), ':') }
+
+// AppendComma separates a member or element from the one before it, if the
+// object or list that is open at the end of dst has one.
+func AppendComma(dst []byte) []byte {
+	if last := dst[len(dst)-1]; last == '{' || last == '[' {
+		return dst
+	}
+	return append(dst, ',')
+}
+
+// AppendUnquoted appends the text of a valid JSON string.
+func AppendUnquoted(dst, quoted []byte) []byte {
+	rest := quoted[1 : len(quoted)-1]
+	for {
+		i := bytes.IndexByte(rest, '\\')
+		if i < 0 {
+			return append(dst, rest...)
+		}
+		dst, rest = append(dst, rest[:i]...), rest[i:]
+		if rest[1] != 'u' {
+			dst, rest = append(dst, unescapes[rest[1]]), rest[2:]
+			continue
+		}
+		r := hex4(rest, 2)
+		rest = rest[6:]
+		if utf16.IsSurrogate(r) && at(rest, 0) == '\\' && at(rest, 1) == 'u' {
+			if pair := utf16.DecodeRune(r, hex4(rest, 2)); pair != utf8.RuneError {
+				r, rest = pair, rest[6:]
+			}
+		}
+		dst = utf8.AppendRune(dst, r)
+	}
+}
+
+// unquote is AppendUnquoted with no copy where there is no escape.
+func unquote(quoted []byte, arena *Arena) []byte {
+	if bytes.IndexByte(quoted, '\\') < 0 {
+		return quoted[1 : len(quoted)-1]
+	}
+	return AppendUnquoted(arena.Alloc(len(quoted)), quoted)
+}
+
+// hex4 reads four hex digits, or returns -1.
+func hex4(b []byte, i int) rune {
+	var r rune
+	for end := i + 4; i < end; i++ {
+		switch c := at(b, i); {
+		case c-'0' <= 9:
+			r = r<<4 | rune(c-'0')
+		case (c|0x20)-'a' <= 5:
+			r = r<<4 | rune((c|0x20)-'a'+10)
+		default:
+			return -1
+		}
+	}
+	return r
+}
+
+// AppendCompact appends valid JSON without the white space between its tokens.
+func AppendCompact(dst, raw []byte) []byte {
+	kept := 0
+	for i := 0; i < len(raw); {
+		switch c := raw[i]; {
+		case c == '"':
+			i, _ = scanString(raw, i)
+		case isSpace(c):
+			dst = append(dst, raw[kept:i]...)
+			i = skipSpace(raw, i)
+			kept = i
+		default:
+			i++
+		}
+	}
+	return append(dst, raw[kept:]...)
+}
+
+// TrimJSON cuts a byte order mark and the white space around a JSON text.
+func TrimJSON(b []byte) []byte {
+	if at(b, 0) == 0xEF {
+		b = bytes.TrimPrefix(b, []byte("\ufeff"))
+	}
+	b = b[skipSpace(b, 0):]
+	for len(b) > 0 && isSpace(b[len(b)-1]) {
+		b = b[:len(b)-1]
+	}
+	return b
+}
