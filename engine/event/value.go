@@ -236,3 +236,16 @@ func appendShortest(dst []byte, f float64) []byte {
 	}
 	return strconv.AppendFloat(dst, f, 'f', -1, 64)
 }
+
+// InNearestYear gives a time that was written with no year the one that brings
+// it closest to now.
+func InNearestYear(t, now time.Time) time.Time {
+	var nearest time.Time
+	for year := now.Year() - 1; year <= now.Year()+1; year++ {
+		candidate := t.AddDate(year-t.Year(), 0, 0)
+		if nearest.IsZero() || candidate.Sub(now).Abs() < nearest.Sub(now).Abs() {
+			nearest = candidate
+		}
+	}
+	return nearest
+}
