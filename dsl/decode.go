@@ -106,7 +106,7 @@ func (d *Document) mismatch(n *Node, format string, args ...any) *Diagnostic {
 
 func (d *Document) decode(n, key *Node, name string, v reflect.Value) {
 	target := v.Addr().Interface()
-	d.places[target] = n
+	d.places[target] = Entry{key, n}
 	switch target := target.(type) {
 	case **Node:
 		*target = n

@@ -66,4 +66,7 @@ func setDefaults(v reflect.Value) {
 
 // NodeOf returns where a setting was written, given a pointer to its field, or
 // to an element of it. It returns nil if the file does not give the setting.
-func (d *Document) NodeOf(setting any) *Node { return d.places[setting] }
+func (d *Document) NodeOf(setting any) *Node { return d.places[setting].Value }
+
+// KeyOf is NodeOf for the setting's key.
+func (d *Document) KeyOf(setting any) *Node { return d.places[setting].Key }

@@ -1,0 +1,37 @@
+//go:build pinned
+
+package nodes
+
+import (
+	_ "github.com/IBM/sarama"
+	_ "github.com/apache/cassandra-gocql-driver/v2"
+	_ "github.com/aws/aws-msk-iam-sasl-signer-go/signer"
+	_ "github.com/bmatcuk/doublestar/v4"
+	_ "github.com/bufbuild/protocompile"
+	_ "github.com/chromedp/chromedp"
+	_ "github.com/fsnotify/fsnotify"
+	_ "github.com/go-logfmt/logfmt"
+	_ "github.com/gofrs/flock"
+	_ "github.com/google/go-cmp/cmp"
+	_ "github.com/google/uuid"
+	_ "github.com/influxdata/line-protocol/v2/lineprotocol"
+	_ "github.com/jcmturner/gokrb5/v8/spnego"
+	_ "github.com/magiconair/properties"
+	_ "github.com/pavlo-v-chernykh/keystore-go/v4"
+	_ "github.com/santhosh-tekuri/jsonschema/v6"
+	_ "github.com/twmb/avro"
+	_ "github.com/twmb/franz-go/pkg/kadm"
+	_ "github.com/twmb/franz-go/pkg/kfake"
+	_ "github.com/twmb/franz-go/pkg/kgo"
+	_ "github.com/twmb/franz-go/pkg/kmsg"
+	_ "github.com/xdg-go/scram"
+	_ "go.uber.org/goleak"
+	_ "golang.org/x/net/ipv4"
+	_ "golang.org/x/oauth2/clientcredentials"
+	_ "golang.org/x/sync/errgroup"
+	_ "golang.org/x/sys/unix"
+	_ "golang.org/x/term"
+	_ "google.golang.org/protobuf/types/dynamicpb"
+	_ "gopkg.in/ini.v1"
+	_ "software.sslmate.com/src/go-pkcs12"
+)

@@ -1,0 +1,138 @@
+package transport
+
+import (
+	"bytes"
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/dataflow/dataflow/compiler/spec"
+	"github.com/dataflow/dataflow/dsl"
+)
+
+// HTTP holds the settings that every HTTP client takes. A sink declares
+// `compression` itself, since servers differ in the codecs that they accept.
+type HTTP struct {
+	// TLS sets up https. Without it, the system's authorities are trusted.
+	TLS *TLS `yaml:"tls"`
+	// Proxy is the URL of an HTTP proxy. By default it comes from HTTPS_PROXY,
+	// HTTP_PROXY and NO_PROXY.
+	Proxy *dsl.URL `yaml:"proxy"`
+	// KeepAlive reuses connections.
+	KeepAlive bool `yaml:"keep_alive"`
+}
+
+// SetDefaults implements dsl.Defaulter.
+func (h *HTTP) SetDefaults() { h.KeepAlive = true }
+
+// Compile checks the settings, and returns what makes a client with them.
+func (h *HTTP) Compile(c *spec.Context) (newClient func() *Client) {
+	config, proxy := h.TLS.Client(c), http.ProxyFromEnvironment
+	if h.Proxy != nil {
+		proxy = http.ProxyURL(&h.Proxy.URL)
+	}
+	return func() *Client {
+		return &Client{transport: &http.Transport{
+			Proxy: proxy, TLSClientConfig: config.Clone(), DisableKeepAlives: !h.KeepAlive,
+			DialContext:         (&net.Dialer{Timeout: 10 * time.Second}).DialContext,
+			TLSHandshakeTimeout: 10 * time.Second, MaxIdleConnsPerHost: 256,
+			// Shorter than the servers' own, so that a request seldom meets a closing connection.
+			IdleConnTimeout: 10 * time.Second,
+		}}
+	}
+}
+
+// Client makes HTTP requests. It follows no redirect: that would hand the data,
+// and its credentials, to a place that the pipeline does not name.
+type Client struct{ transport *http.Transport }
+
+// Request is one HTTP request.
+type Request struct {
+	Method string // POST if empty
+	URL    string
+	Header http.Header // not changed, so it can be shared
+	Body   []byte
+	// Compression is "gzip" or "zstd". Anything else is none.
+	Compression string
+}
+
+// Response is a reply, read whole up to maxResponseBytes.
+type Response struct {
+	Status int
+	Header http.Header
+	Body   []byte
+}
+
+const maxResponseBytes = 16 << 20
+
+// Do makes one attempt. Its error says what a person can do, and holds no URL query.
+func (c *Client) Do(ctx context.Context, r Request) (*Response, error) {
+	body, encoding, release := compress(r.Compression, r.Body)
+	if r.Method == "" {
+		r.Method = http.MethodPost
+	}
+	request, err := http.NewRequestWithContext(ctx, r.Method, r.URL, bytes.NewReader(body))
+	if err != nil {
+		return nil, errors.New("the URL is not valid")
+	}
+	if r.Header != nil {
+		request.Header = r.Header.Clone()
+	}
+	request.Header.Set("User-Agent", "dataflow")
+	if encoding != "" {
+		request.Header.Set("Content-Encoding", encoding)
+	}
+	if user := request.URL.User; user != nil && request.Header.Get("Authorization") == "" {
+		password, _ := user.Password()
+		request.SetBasicAuth(user.Username(), password)
+	}
+	reply, err := c.transport.RoundTrip(request)
+	if err != nil {
+		return nil, explain(request.URL, err)
+	}
+	defer reply.Body.Close()
+	response := &Response{Status: reply.StatusCode, Header: reply.Header}
+	if response.Body, err = io.ReadAll(io.LimitReader(reply.Body, maxResponseBytes)); err != nil {
+		return nil, explain(request.URL, err)
+	}
+	// After an early refusal the transport may still be reading the body.
+	if response.OK() {
+		release()
+	}
+	return response, nil
+}
+
+// Close closes the idle connections.
+func (c *Client) Close() error {
+	c.transport.CloseIdleConnections()
+	return nil
+}
+
+func explain(target *url.URL, err error) error {
+	server := target.Scheme + "://" + target.Host
+	if _, plain := errors.AsType[tls.RecordHeaderError](err); plain {
+		return fmt.Errorf("%s does not speak TLS: its URL may need to start with http://", server)
+	}
+	if errors.Is(err, context.DeadlineExceeded) {
+		return fmt.Errorf("%s did not answer within the `timeout`", server)
+	}
+	if target.Scheme == "http" && strings.Contains(err.Error(), `malformed HTTP response "\x15\x03`) {
+		return fmt.Errorf("%s speaks TLS: its URL must start with https://", server)
+	}
+	return fmt.Errorf("cannot reach %s: %w", server, ExplainTLS(err))
+}
+
+// ExplainTLS adds to a certificate error the setting that would mend it.
+func ExplainTLS(err error) error {
+	if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted {
+		return fmt.Errorf("%w: name the authority that signed it in `tls.ca`, or the name that it has in `tls.server_name`", err)
+	}
+	return err
+}
