@@ -1,6 +1,14 @@
+// Package httpnode holds the generic HTTP source and sink.
 package httpnode
 
-import "github.com/dataflow/dataflow/compiler/spec"
+import (
+	"regexp"
+
+	"github.com/dataflow/dataflow/compiler/spec"
+)
 
 // Nodes is the package's part of the catalog.
-var Nodes = spec.Catalog{}
+var Nodes = spec.Catalog{spec.DeclareSink[Sink]("http")}
+
+// credential matches the names of headers that seem to hold one.
+var credential = regexp.MustCompile(`(?i)auth|cookie|token|secret|passw|credential|signature|session|jwt|api-?key|[-_]key$|x-honeycomb-team`)

@@ -1,0 +1,91 @@
+package httpnode
+
+import (
+	"bytes"
+	"errors"
+	"net/url"
+	"strings"
+
+	"github.com/dataflow/dataflow/compiler/spec"
+	"github.com/dataflow/dataflow/dsl"
+	"github.com/dataflow/dataflow/dsl/exprs"
+	"github.com/dataflow/dataflow/engine/event"
+)
+
+// target is a URL whose path and query may vary by event. Its host never does,
+// or an event could send itself, and the sink's credentials, anywhere.
+type target struct {
+	*exprs.Expr
+	varies bool
+	// probe is the URL if it is fixed, and otherwise the root of its server.
+	probe string
+	// hollow is the number of hollow segments that the file itself writes.
+	hollow int
+}
+
+func compileTarget(c *spec.Context, setting *dsl.Template) (t target) {
+	if setting.Node == nil {
+		return t
+	}
+	if !setting.IsScalar() {
+		c.Errorf(setting, "`url` takes one value, not %s", setting.Kind)
+		return t
+	}
+	pieces, sample := c.Pieces(setting.Node), ""
+	for i, piece := range pieces {
+		if value, ok := piece.Constant(); ok {
+			sample += string(value.Text(nil))
+			continue
+		}
+		if _, rest, _ := strings.Cut(sample, "://"); !strings.ContainsAny(rest, "/?") {
+			c.Errorf(setting, "only the path and query of `url` can vary by event").
+				Hint("write the scheme and host out, and use a `route` to choose between servers")
+			return t
+		}
+		pieces[i], sample, t.varies = piece.Escaped(escape), sample+"x", true
+	}
+	var parsed dsl.URL
+	if err := parsed.UnmarshalText([]byte(sample)); err != nil {
+		c.Errorf(setting, "`url`: %v", err)
+	}
+	password, _ := parsed.User.Password()
+	c.Doc.Secrets.Add(password)
+	t.Expr, t.probe, t.hollow = exprs.Joined(pieces), sample, hollowSegments([]byte(sample))
+	if t.varies {
+		t.probe = (&url.URL{Scheme: parsed.Scheme, User: parsed.User, Host: parsed.Host}).String()
+	}
+	c.Rendered = append(c.Rendered, spec.Rendered{Name: "url", Expr: t.Expr, Secret: password != "" || len(t.SecretsAt(event.Path{})) > 0})
+	return t
+}
+
+// escape leaves only what means nothing in a path or in a query.
+func escape(text string) string { return strings.ReplaceAll(url.QueryEscape(text), "+", "%20") }
+
+// hollowSegments counts the parts of a URL's path that name nothing, and which
+// servers drop or climb by. No escape makes them plain text.
+func hollowSegments(address []byte) (n int) {
+	path, _, _ := bytes.Cut(address, []byte("?"))
+	for segment := range bytes.SplitSeq(path, []byte("/")) {
+		if len(segment) <= 2 && len(bytes.Trim(segment, ".")) == 0 {
+			n++
+		}
+	}
+	return n
+}
+
+// maxFieldBytes is the most that an event may make of the URL or a header. Few
+// servers take more, and their refusal would hold the flow.
+const maxFieldBytes = 8000
+
+func (t *target) render(v *event.View) ([]byte, error) {
+	address, err := t.Text(v)
+	switch {
+	case err != nil || !t.varies:
+		return address, err
+	case len(address) > maxFieldBytes:
+		return nil, errors.New("the event makes the `url` longer than 8000 bytes")
+	case hollowSegments(address) > t.hollow:
+		return nil, errors.New("the event makes a part of the `url`'s path empty, `.` or `..`")
+	}
+	return address, nil
+}
