@@ -40,7 +40,7 @@ func (s Scope) Expression(setting dsl.Expression) *Expr {
 func (s Scope) Condition(setting dsl.Expression) *Expr {
 	e := s.Expression(setting)
 	if e != nil && !e.Type.Is(types.BoolKind) {
-		s.Doc.Errorf(setting.Node, "a condition must be a bool, but this is %s", article(e.Type)).
+		s.Doc.Errorf(setting.Node, "a condition must be a bool, but this is %s", e.Type.Article()).
 			Hint("compare it with something, such as `%s != nil`", strings.Join(strings.Fields(setting.Text), " "))
 	}
 	return e
@@ -51,19 +51,12 @@ func broken() *Expr {
 	return &Expr{Type: types.Any, quick: func(*event.View) event.Value { return event.Value{} }}
 }
 
-func article(t *types.Type) string {
-	switch name := t.Kind.String(); t.Kind {
-	case types.IntKind, types.ObjectKind:
-		return "an " + name
-	case types.TextKind, types.BytesKind, types.NilKind, types.AnyKind:
-		return name
-	default:
-		return "a " + name
-	}
-}
-
-// Read registers a path that a setting reads, and returns its type.
+// Read registers a path that a setting reads, and returns its type. A setting
+// that is left out is $event.
 func (s Scope) Read(setting dsl.Field) (*event.Field, *types.Type) {
+	if setting.Node == nil {
+		return s.Index.Field(setting.Path), s.Port.Body.AsValue()
+	}
 	at := dsl.Span{Node: setting.Node, To: len(setting.Node.Text)}
 	return s.Index.Field(setting.Path), s.typeAt(setting.Path, func(depth int) dsl.Span {
 		key := setting.Path.Keys[depth]
@@ -80,7 +73,7 @@ func (s Scope) Write(setting dsl.Field, value *types.Type) *event.Field {
 	for depth := range path.Keys {
 		parent := event.Path{Meta: path.Meta, Keys: path.Keys[:depth]}
 		if t := s.Port.At(parent); t != nil && !t.Is(types.ObjectKind) {
-			problem := s.Doc.Errorf(setting.Node, "cannot set `%s`: `%s` is %s, not an object", path, parent, article(s.declared(parent)))
+			problem := s.Doc.Errorf(setting.Node, "cannot set `%s`: `%s` is %s, not an object", path, parent, s.declared(parent).Article())
 			if parent.IsBody() {
 				problem.Hint("`parse` it first, or wrap it: set: {$event: {message: \"{{ $event }}\"}}")
 			}
@@ -89,11 +82,11 @@ func (s Scope) Write(setting dsl.Field, value *types.Type) *event.Field {
 	}
 	switch {
 	case path.Equal(event.MetaPath("time")) && !value.Is(types.TimeKind):
-		s.Doc.Errorf(setting.Node, "`$meta.time` takes a time, not %s", article(value)).Hint("convert it with parse_time(value, layout)")
+		s.Doc.Errorf(setting.Node, "`$meta.time` takes a time, not %s", value.Article()).Hint("convert it with parse_time(value, layout)")
 	case path.Equal(event.MetaPath("sample_rate")) && !value.Is(types.FloatKind):
-		s.Doc.Errorf(setting.Node, "`$meta.sample_rate` takes an int, not %s", article(value))
+		s.Doc.Errorf(setting.Node, "`$meta.sample_rate` takes an int, not %s", value.Article())
 	case path.Equal(event.MetaPath()) && !value.Is(types.ObjectKind):
-		s.Doc.Errorf(setting.Node, "`$meta` takes an object, not %s", article(value))
+		s.Doc.Errorf(setting.Node, "`$meta` takes an object, not %s", value.Article())
 	}
 	return s.Index.Field(path)
 }
@@ -124,10 +117,10 @@ func (s Scope) reportMissing(parent *types.Type, at event.Path, key string, span
 	_, misspelt := dsl.Closest(key, parent.Names())
 	switch {
 	case parent.Kind != types.ObjectKind && at.IsBody():
-		s.Doc.Report(dsl.Error, span, "the event is %s, so it has no field `%s`", article(parent), key).
+		s.Doc.Report(dsl.Error, span, "the event is %s, so it has no field `%s`", parent.Article(), key).
 			Hint("`$event` is the whole of it; a `parse` step turns it into fields")
 	case parent.Kind != types.ObjectKind:
-		s.Doc.Report(dsl.Error, span, "`%s` is %s, so it has no field `%s`", at, article(parent), key)
+		s.Doc.Report(dsl.Error, span, "`%s` is %s, so it has no field `%s`", at, parent.Article(), key)
 	case slices.Contains(parent.Removed, key):
 		s.Doc.Report(dsl.Error, span, "`%s` has been removed by then", path).Hint("read it before the step that removes or renames it")
 	case at.Meta && !misspelt:

@@ -34,9 +34,9 @@ func (s Scope) Template(setting dsl.Template, kinds ...types.Kind) *Expr {
 	}
 	names := make([]string, len(kinds))
 	for i, kind := range kinds {
-		names[i] = article(&types.Type{Kind: kind})
+		names[i] = (&types.Type{Kind: kind}).Article()
 	}
-	problem := s.Doc.Errorf(setting.Node, "this setting takes %s, not %s", strings.Join(names, " or "), article(e.Type))
+	problem := s.Doc.Errorf(setting.Node, "this setting takes %s, not %s", strings.Join(names, " or "), e.Type.Article())
 	if looksLikePath.MatchString(setting.Text) {
 		problem.Hint(`to read a field, write "{{ %s }}"`, setting.Text)
 	} else if slices.Contains(kinds, types.TimeKind) {

@@ -130,3 +130,15 @@ func (t *Type) String() string {
 		return t.Kind.String()
 	}
 }
+
+// Article names the type's kind as a sentence would: "an int", "a list", "text".
+func (t *Type) Article() string {
+	switch name := t.Kind.String(); t.Kind {
+	case IntKind, ObjectKind:
+		return "an " + name
+	case TextKind, BytesKind, NilKind, AnyKind:
+		return name
+	default:
+		return "a " + name
+	}
+}

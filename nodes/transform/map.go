@@ -6,6 +6,7 @@ import (
 	"github.com/dataflow/dataflow/compiler/spec"
 	"github.com/dataflow/dataflow/dsl"
 	"github.com/dataflow/dataflow/dsl/exprs"
+	"github.com/dataflow/dataflow/dsl/types"
 	"github.com/dataflow/dataflow/engine"
 	"github.com/dataflow/dataflow/engine/event"
 )
@@ -31,6 +32,8 @@ type Step struct {
 	Rename []dsl.Named[dsl.Field] `yaml:"rename"`
 	// Merge is an object, or the path of one, whose fields overwrite the body's own.
 	Merge dsl.Template `yaml:"merge"`
+	// Parse reads JSON, logfmt or the groups of a regex out of a string.
+	Parse *Parse `yaml:"parse"`
 	// Reject rejects the event, with this message.
 	Reject dsl.Template `yaml:"reject"`
 }
@@ -55,7 +58,11 @@ func (m *Map) Compile(c *spec.Context) spec.Transform {
 			scope.Port = before.Join(scope.Port)
 		}
 	}
-	return spec.Transform{Ports: spec.MainPort(scope.Port), NewProcessor: func(*engine.Env) engine.Processor {
+	return mapping(scope.Port, steps...)
+}
+
+func mapping(output types.Port, steps ...compiledStep) spec.Transform {
+	return spec.Transform{Ports: spec.MainPort(output), NewProcessor: func(*engine.Env) engine.Processor {
 		return &mapper{steps: steps}
 	}}
 }
@@ -66,7 +73,8 @@ func (s *Step) compile(c *spec.Context, scope *exprs.Scope) (compiled edit) {
 		setting any
 		compile func(*exprs.Scope) edit
 	}{
-		{&s.Set, s.set}, {&s.Remove, s.remove}, {&s.Keep, s.keep}, {&s.Rename, s.rename}, {&s.Merge, s.merge}, {&s.Reject, s.reject},
+		{&s.Set, s.set}, {&s.Remove, s.remove}, {&s.Keep, s.keep}, {&s.Rename, s.rename}, {&s.Merge, s.merge},
+		{&s.Parse, func(scope *exprs.Scope) edit { return s.Parse.compile(c, scope) }}, {&s.Reject, s.reject},
 	}
 	var given []string
 	for _, action := range actions {
