@@ -70,12 +70,20 @@ func bindParseTime(c *compilation, args []ast.Node) call {
 		if value.Type == event.Time {
 			return value, nil
 		}
-		t, ok := layout.parse(bytes.TrimSpace(value.Text(arena)), zone, now)
-		if parsed := event.TimeValue(t); ok && parsed.Type == event.Time {
-			return parsed, nil
-		}
-		return event.Value{}, nil
+		return parsedTime(layout.parse(bytes.TrimSpace(value.Text(arena)), zone, now)), nil
 	})
+}
+
+// ParseEpoch reads a Unix time whose unit goes by its magnitude. On failure it is nil.
+func ParseEpoch(text []byte) event.Value { return parsedTime(epochLayout(0).parse(text, nil, nil)) }
+
+func parsedTime(t time.Time, ok bool) event.Value {
+	if ok {
+		if value := event.TimeValue(t); value.Type == event.Time {
+			return value
+		}
+	}
+	return event.Value{}
 }
 
 func bindFormatTime(c *compilation, args []ast.Node) call {

@@ -2,6 +2,7 @@ package transport
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -41,12 +42,35 @@ func (h *HTTP) Compile(c *spec.Context) (newClient func() *Client) {
 	return func() *Client {
 		return &Client{transport: &http.Transport{
 			Proxy: proxy, TLSClientConfig: config.Clone(), DisableKeepAlives: !h.KeepAlive,
-			DialContext:         (&net.Dialer{Timeout: 10 * time.Second}).DialContext,
-			TLSHandshakeTimeout: 10 * time.Second, MaxIdleConnsPerHost: 256,
+			DialContext: dial, TLSHandshakeTimeout: 10 * time.Second, MaxIdleConnsPerHost: 256,
 			// Shorter than the servers' own, so that a request seldom meets a closing connection.
 			IdleConnTimeout: 10 * time.Second,
 		}}
 	}
+}
+
+func dial(ctx context.Context, network, address string) (net.Conn, error) {
+	conn, err := (&net.Dialer{Timeout: 10 * time.Second}).DialContext(ctx, network, address)
+	if err != nil {
+		return nil, err
+	}
+	return directConn{conn}, nil
+}
+
+// directConn writes a request's body straight from its slice. net/http would copy
+// it through a new buffer, with a system call for every 32 KiB.
+type directConn struct{ net.Conn }
+
+func (c directConn) ReadFrom(r io.Reader) (int64, error) {
+	if limited, ok := r.(*io.LimitedReader); ok {
+		// The limit is the Content-Length, which here is always the whole body.
+		if body, ok := limited.R.(io.WriterTo); ok {
+			n, err := body.WriteTo(c.Conn)
+			limited.N -= n
+			return n, err
+		}
+	}
+	return io.Copy(c.Conn, r)
 }
 
 // Client makes HTTP requests. It follows no redirect: that would hand the data,
@@ -61,6 +85,8 @@ type Request struct {
 	Body   []byte
 	// Compression is "gzip" or "zstd". Anything else is none.
 	Compression string
+	// Jar, if there is one, gives the request its cookies and takes the reply's.
+	Jar http.CookieJar
 }
 
 // Response is a reply, read whole up to maxResponseBytes.
@@ -85,7 +111,9 @@ func (c *Client) Do(ctx context.Context, r Request) (*Response, error) {
 	if r.Header != nil {
 		request.Header = r.Header.Clone()
 	}
-	request.Header.Set("User-Agent", "dataflow")
+	request.Header.Set("User-Agent", cmp.Or(request.Header.Get("User-Agent"), "dataflow"))
+	// net/http ignores this one in Header.
+	request.Host = cmp.Or(request.Header.Get("Host"), request.Host)
 	if encoding != "" {
 		request.Header.Set("Content-Encoding", encoding)
 	}
@@ -93,11 +121,19 @@ func (c *Client) Do(ctx context.Context, r Request) (*Response, error) {
 		password, _ := user.Password()
 		request.SetBasicAuth(user.Username(), password)
 	}
+	if r.Jar != nil {
+		for _, cookie := range r.Jar.Cookies(request.URL) {
+			request.AddCookie(cookie)
+		}
+	}
 	reply, err := c.transport.RoundTrip(request)
 	if err != nil {
 		return nil, explain(request.URL, err)
 	}
 	defer reply.Body.Close()
+	if r.Jar != nil {
+		r.Jar.SetCookies(request.URL, reply.Cookies())
+	}
 	response := &Response{Status: reply.StatusCode, Header: reply.Header}
 	if response.Body, err = io.ReadAll(io.LimitReader(reply.Body, maxResponseBytes)); err != nil {
 		return nil, explain(request.URL, err)

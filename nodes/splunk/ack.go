@@ -1,0 +1,144 @@
+package splunk
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/dataflow/dataflow/engine"
+	"github.com/dataflow/dataflow/nodes/transport"
+)
+
+// ticket is a request that HEC has taken and not yet acknowledged.
+type ticket struct {
+	deadline time.Time
+	outcome  chan engine.Result
+}
+
+func (t *ticket) wait(ctx context.Context) engine.Result {
+	select {
+	case result := <-t.outcome:
+		return result
+	case <-ctx.Done():
+		return engine.Retry(ctx.Err())
+	}
+}
+
+// Whoever calls the methods of this file holds the channel, except for poll.
+
+func (c *channel) settle(id int64, result engine.Result) {
+	if t := c.pending[id]; t != nil {
+		t.outcome <- result
+		delete(c.pending, id)
+	}
+}
+
+// distrust retires a channel after a post whose reply was lost. That post may
+// have been the first to reach a restarted or different indexer. It then has id
+// 0 there, and its acknowledgement would be taken for that of the older id 0.
+func (c *channel) distrust() {
+	c.retired = true
+	c.settle(0, engine.Resend())
+}
+
+// expect notes the id of a post, and returns the result for its events.
+func (s *sink) expect(c *channel, id int64) engine.Result {
+	if id < c.nextID {
+		ambiguous := c.pending[id] != nil
+		again := engine.Retry(fmt.Errorf("%s reused an ack id, so what was pending is sent again: "+
+			"an indexer restarted, or a balancer does not keep sessions sticky", c.indexer.name))
+		for old := range c.pending {
+			c.settle(old, again)
+		}
+		// Two indexers now know the id, and there is no telling which would answer for it.
+		if c.retired = true; ambiguous && s.Ack != ackOff {
+			return again
+		}
+	}
+	t := &ticket{deadline: time.Now().Add(s.AckTimeout), outcome: make(chan engine.Result, 1)}
+	c.acksOn, c.nextID, c.pending[id] = true, id+1, t
+	if !c.polling {
+		c.polling = true
+		s.background.Go(func() { s.poll(c) })
+	}
+	if s.Ack != ackOff {
+		return engine.Await(t.wait)
+	}
+	// The id is still polled, since an indexer stops taking data once too many pile up.
+	s.ignoredAcks.Do(func() {
+		s.env.Log.Warn("the token has indexer acknowledgement on, but `ack` is off: events count as delivered before they are indexed")
+	})
+	return engine.Delivered()
+}
+
+// poll asks about a channel's pending ids until it has none.
+func (s *sink) poll(c *channel) {
+	ticker := time.NewTicker(s.AckPollInterval)
+	defer ticker.Stop()
+	for more := true; more; {
+		select {
+		case <-ticker.C:
+		case <-s.alive.Done():
+			return
+		}
+		if !c.hold(s.alive) {
+			return
+		}
+		if len(c.pending) > 0 {
+			s.collect(c)
+		}
+		more = len(c.pending) > 0
+		c.polling = more
+		c.release()
+	}
+}
+
+// collect settles the tickets that are acknowledged or overdue.
+func (s *sink) collect(c *channel) {
+	ctx, cancel := context.WithTimeout(s.alive, min(s.Timeout, max(s.AckTimeout, time.Second)))
+	defer cancel()
+	reply, err := s.ask(ctx, c, slices.Sorted(maps.Keys(c.pending)))
+	if err == nil && reply.Acks == nil {
+		err = reply.err()
+	}
+	if err == nil {
+		for id, indexed := range reply.Acks {
+			if indexed {
+				c.settle(id, engine.Delivered())
+			}
+		}
+	} else if s.Ack != ackOff && s.alive.Err() == nil {
+		s.env.Health.Trouble(fmt.Errorf("cannot ask for acknowledgements: %w", err))
+	}
+	now := time.Now()
+	for id, t := range c.pending {
+		if now.After(t.deadline) {
+			c.retired = true
+			overdue := fmt.Errorf("%s did not acknowledge a request within the `ack_timeout` of %s", c.indexer.name, s.AckTimeout)
+			c.settle(id, s.afterTimeout(c, overdue))
+		}
+	}
+}
+
+func (s *sink) afterTimeout(c *channel, err error) engine.Result {
+	if s.Ack == ackOff {
+		return engine.Delivered()
+	}
+	return s.failOver(c.indexer, err, 0, engine.Retry(err))
+}
+
+func (s *sink) ask(ctx context.Context, c *channel, ids []int64) (*reply, error) {
+	body, _ := json.Marshal(map[string][]int64{"acks": ids}) // numbers always encode
+	return s.call(ctx, c, "/ack", "application/json", transport.Request{Body: body})
+}
+
+// askAboutAcks finds out whether the token has acknowledgement on. It asks about
+// an id that has not been issued, since each id is true only once.
+func (s *sink) askAboutAcks(ctx context.Context, c *channel) (*reply, error) {
+	reply, err := s.ask(ctx, c, []int64{c.nextID})
+	c.acksOn = err == nil && reply.Acks != nil
+	return reply, err
+}
