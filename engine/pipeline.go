@@ -85,9 +85,22 @@ func (p *Pipeline) Stop(patience, deadline context.Context) error {
 	prog := p.program.Load()
 	prog.flush()
 	runners := slices.Clone(p.removedSinks)
+	interrupted := p.runningSources > 0 || p.err != nil
 	p.mu.Unlock()
 	for _, st := range prog.sinks {
 		runners = append(runners, st.live.sink)
+	}
+	interrupt := func() {
+		for _, r := range runners {
+			r.interrupted.CompareAndSwap(nil, new(time.Now()))
+			signal(r.queue.wake)
+		}
+	}
+	// A run whose sources have ended goes on to deliver its spills, until it is told to stop.
+	if begun, ok := patience.Value(drainBegun{}).(context.Context); interrupted {
+		interrupt()
+	} else if ok {
+		defer context.AfterFunc(begun, interrupt)()
 	}
 
 	p.stopReading()
@@ -114,10 +127,13 @@ func (p *Pipeline) Stop(patience, deadline context.Context) error {
 	return unfinished(runners)
 }
 
+// drainBegun is the key under which patience holds the context that starts it running.
+type drainBegun struct{}
+
 // DrainContexts returns the two contexts for Stop, both counted from when begin
 // ends, so that stopping takes no longer than timeout.
 func DrainContexts(begin context.Context, timeout time.Duration) (patience, deadline context.Context, release func()) {
-	patience, giveUp := context.WithCancel(context.Background())
+	patience, giveUp := context.WithCancel(context.WithValue(context.Background(), drainBegun{}, begin))
 	deadline, leave := context.WithCancel(context.Background())
 	forget := context.AfterFunc(begin, func() {
 		margin := min(timeout/5, 2*time.Second)

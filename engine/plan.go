@@ -100,6 +100,7 @@ type WhenFull string
 // The choices of WhenFull.
 const (
 	Block WhenFull = "block"
+	Spill WhenFull = "spill"
 	Drop  WhenFull = "drop"
 )
 
@@ -112,6 +113,7 @@ type Delivery struct {
 
 	QueueBytes int
 	WhenFull   WhenFull
+	SpillBytes int64
 
 	// Concurrency is the number of requests in flight. Only 1 keeps the order.
 	Concurrency     int

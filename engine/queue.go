@@ -6,6 +6,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/VictoriaMetrics/metrics"
+
 	"github.com/dataflow/dataflow/engine/event"
 )
 
@@ -17,6 +19,22 @@ type chunk struct {
 	receipt    *receipt // nil if the batch does not wait for this chunk
 	unfinished atomic.Int32
 	element    *list.Element
+}
+
+func newChunk(block *event.Block, ack *receipt, now time.Time) *chunk {
+	c := &chunk{block: block, bytes: block.Footprint(), queued: now, receipt: ack}
+	c.unfinished.Store(int32(len(block.Events)))
+	if ack != nil {
+		ack.pending.Add(1)
+	}
+	return c
+}
+
+func (c *chunk) release() {
+	c.block.Release()
+	if c.receipt != nil {
+		c.receipt.release()
+	}
 }
 
 // ref is one event in a queue.
@@ -45,6 +63,11 @@ type queue struct {
 	chunks   list.List     // every unfinished chunk, oldest first
 	unread   *list.Element // the first that the runner has not taken
 	more     bool
+
+	// overflow is nil unless the sink spills, or did so in an earlier run.
+	overflow          *overflow
+	spillBytes        int64
+	spilled, replayed *metrics.Counter
 }
 
 func newQueue(mu *sync.Mutex, stats *Stats) *queue {
@@ -61,14 +84,27 @@ func signal(c chan struct{}) {
 // The caller holds the lock for the methods from here to take.
 
 func (q *queue) configure(d Delivery) {
-	q.maxBytes, q.whenFull = d.QueueBytes, d.WhenFull
+	q.maxBytes, q.whenFull, q.spillBytes = d.QueueBytes, d.WhenFull, d.SpillBytes
 	q.offerRoom()
 }
 
 // A queue takes a whole batch while it has any room, so no batch is too large.
 func (q *queue) full() bool { return q.bytes >= q.maxBytes }
 
-func (q *queue) blocks() bool { return q.full() && q.whenFull != Drop }
+func (q *queue) spills() bool {
+	return q.overflow.inUse() || q.overflow != nil && q.whenFull == Spill && q.full()
+}
+
+func (q *queue) blocks() bool {
+	switch {
+	case q.whenFull == Drop:
+		return false
+	case q.spills():
+		return q.overflow.atCap() || q.overflow.writingBytes >= maxWritingBytes
+	default:
+		return q.full()
+	}
+}
 
 func (q *queue) offerRoom() {
 	if !q.blocks() {
@@ -84,18 +120,21 @@ func (q *queue) expectMore(more bool) {
 }
 
 func (q *queue) push(block *event.Block, ack *receipt, now time.Time) {
-	if q.whenFull == Drop {
+	switch {
+	case q.whenFull == Drop && q.full():
+		q.stats.Dropped.Add(len(block.Events))
+		block.Release()
+	case q.whenFull == Drop:
 		// A sink that may drop never holds its sources back, or their positions.
-		if ack = nil; q.full() {
-			q.stats.Dropped.Add(len(block.Events))
-			block.Release()
-			return
-		}
-	} else {
-		ack.pending.Add(1)
+		q.keep(newChunk(block, nil, now))
+	case q.spills():
+		q.overflow.add(newChunk(block, ack, now))
+	default:
+		q.keep(newChunk(block, ack, now))
 	}
-	c := &chunk{block: block, bytes: block.Footprint(), queued: now, receipt: ack}
-	c.unfinished.Store(int32(len(block.Events)))
+}
+
+func (q *queue) keep(c *chunk) {
 	c.element = q.chunks.PushBack(c)
 	if q.unread == nil {
 		q.unread = c.element
@@ -130,15 +169,15 @@ func (q *queue) finish(refs []ref) {
 }
 
 func (q *queue) free(c *chunk) {
-	c.block.Release()
-	if c.receipt != nil {
-		c.receipt.release()
-	}
+	c.release()
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	q.chunks.Remove(c.element)
 	q.bytes -= c.bytes
 	q.offerRoom()
+	if q.overflow.inUse() {
+		signal(q.overflow.wake)
+	}
 	if q.chunks.Len() == 0 {
 		signal(q.wake)
 	}
@@ -153,12 +192,20 @@ type QueueState struct {
 	Oldest time.Time
 	// Blocking says that the queue is full, and holds the flow.
 	Blocking bool
+	// SpillBytes is what the queue has on disk.
+	SpillBytes int64
 }
 
 func (q *queue) state() QueueState {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	state := QueueState{Bytes: q.bytes, MaxBytes: q.maxBytes, WhenFull: q.whenFull, Blocking: q.blocks()}
+	if o := q.overflow; o != nil {
+		state.SpillBytes = o.diskBytes
+		for _, c := range o.writing {
+			state.Events += len(c.block.Events)
+		}
+	}
 	for e := q.chunks.Front(); e != nil; e = e.Next() {
 		c := e.Value.(*chunk)
 		if state.Events += int(c.unfinished.Load()); state.Oldest.IsZero() {
@@ -171,7 +218,7 @@ func (q *queue) state() QueueState {
 func (q *queue) empty() bool {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	return q.chunks.Len() == 0
+	return q.chunks.Len() == 0 && !q.overflow.busy()
 }
 
 // worthWaiting reports whether a request that is not full may still grow.

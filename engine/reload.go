@@ -17,12 +17,13 @@ type Change struct {
 	old, next *program
 	sources   map[*stage]Source
 	sinks     map[*stage]Sink
+	backlog   map[*stage]bool // sinks whose spill holds events
 }
 
 // Prepare opens the sources and sinks that the plan adds or changes. The running
 // ones are not touched, so if it fails nothing has happened.
 func (p *Pipeline) Prepare(plan *Plan) (*Change, error) {
-	c := &Change{pipeline: p, old: p.program.Load(), sources: map[*stage]Source{}, sinks: map[*stage]Sink{}}
+	c := &Change{pipeline: p, old: p.program.Load(), sources: map[*stage]Source{}, sinks: map[*stage]Sink{}, backlog: map[*stage]bool{}}
 	if c.old == nil {
 		c.old = &program{plan: &Plan{}, replaced: make(chan struct{})}
 	}
@@ -40,6 +41,9 @@ func (p *Pipeline) Prepare(plan *Plan) (*Change, error) {
 			c.Abort()
 			return nil, fmt.Errorf("%s: %w", st.Name, err)
 		}
+	}
+	if c.old.stages == nil {
+		p.warnOfStrandedSpills(c.next)
 	}
 	for _, n := range c.old.plan.Nodes {
 		if c.next.byName[n.Name] == nil {
@@ -87,6 +91,12 @@ func (c *Change) open(st *stage) error {
 		}
 		c.sources[st] = source
 	case SinkRole:
+		if before := c.old.byName[st.Name]; !st.env.DryRun && (before == nil || before.live != st.live) {
+			var err error
+			if c.backlog[st], err = hasBacklog(st.env); err != nil {
+				return err
+			}
+		}
 		sink, err := st.Sink.Open(st.env)
 		if err != nil {
 			return err
@@ -128,6 +138,9 @@ func (c *Change) Commit() {
 	}
 	for _, st := range c.next.sinks {
 		st.live.sink.rebind(st, c.sinks[st])
+		if c.backlog[st] || st.Sink.Delivery.WhenFull == Spill && !st.env.DryRun {
+			st.live.sink.startOverflow(st.env, c.backlog[st])
+		}
 		if before := c.old.byName[st.Name]; before == nil || before.live != st.live {
 			p.sinks.Go(st.live.sink.run)
 		}

@@ -17,6 +17,10 @@ const (
 	// handoverTimeout is how long a replacement sink lets the requests of the old
 	// one go first.
 	handoverTimeout = time.Second
+	// A sink that spills has this long after a stop to deliver what it holds, and
+	// then until spillCancel for the requests that are in flight.
+	spillPatience = time.Second
+	spillCancel   = 5 * time.Second
 )
 
 // connection is an opened Sink.
@@ -54,8 +58,10 @@ type sinkRunner struct {
 	draining atomic.Bool
 	// removed is when a reload removed the sink, if one has.
 	removed atomic.Pointer[time.Time]
-	results chan attempt
-	ended   chan struct{}
+	// interrupted is when the pipeline was told to stop before its sources ended.
+	interrupted atomic.Pointer[time.Time]
+	results     chan attempt
+	ended       chan struct{}
 
 	*binding
 	retired  map[*connection]struct{}
@@ -97,6 +103,18 @@ func (r *sinkRunner) rebind(st *stage, sink Sink) {
 	r.queue.configure(b.Delivery)
 	r.queue.more = false
 	signal(r.queue.wake)
+}
+
+// startOverflow gives the queue a spill, unless it has one. The caller holds Pipeline.mu.
+func (r *sinkRunner) startOverflow(env *Env, backlog bool) {
+	q := r.queue
+	if q.overflow != nil {
+		return
+	}
+	q.overflow = newOverflow(q, env, backlog)
+	q.spilled, q.replayed = env.Stats.Counter("events_spilled_total"), env.Stats.Counter("events_replayed_total")
+	env.Stats.Set.NewGauge(env.Stats.Name("spill_bytes"), func() float64 { return float64(q.state().SpillBytes) })
+	go q.overflow.run(min(q.spillBytes/8, maxSegmentBytes))
 }
 
 func (r *sinkRunner) drain() {
@@ -202,51 +220,4 @@ func (r *sinkRunner) closeIfIdle(conn *connection) {
 			log.Warn("cannot close the sink", "error", err)
 		}
 	})
-}
-
-// considerGivingUp decides whether the sink's pending events have run out of
-// time, and otherwise returns when they will.
-func (r *sinkRunner) considerGivingUp() time.Time {
-	removed := r.removed.Load()
-	switch {
-	case r.givenUp != nil:
-		return time.Time{}
-	case removed != nil && time.Since(*removed) >= RetireTimeout:
-		r.givenUp = errNodeRemoved
-	case r.WhenFull == Drop && r.draining.Load() && r.failing > 0:
-		r.givenUp = errStopping
-	case removed != nil:
-		return removed.Add(RetireTimeout)
-	}
-	if r.givenUp != nil {
-		r.conn.cancel()
-	}
-	return time.Time{}
-}
-
-// abandonUnsent rejects all that is not in flight, or drops it if the sink may.
-func (r *sinkRunner) abandonUnsent() {
-	r.unbatch()
-	var refs []ref
-	for at, ok := r.peek(); ok; at, ok = r.peek() {
-		refs = append(refs, at)
-		r.advance()
-	}
-	if r.WhenFull == Drop {
-		r.live.stats.Dropped.Add(len(refs))
-		r.queue.finish(refs)
-	} else {
-		r.rejections.add(refs, r.givenUp)
-	}
-}
-
-// shutDown waits for what is in flight, which has been cancelled unless the
-// queue is empty, and closes the sink.
-func (r *sinkRunner) shutDown() {
-	r.adopt()
-	r.conn.cancel()
-	r.retire(r.conn)
-	for len(r.retired) > 0 {
-		r.settle(<-r.results)
-	}
 }

@@ -13,7 +13,11 @@ const (
 	maxRetryAfter = 10 * time.Minute
 )
 
-var errStopping = errors.New("the pipeline is stopping")
+// The reasons for which a sink stops sending.
+var (
+	errStopping   = errors.New("the pipeline is stopping")
+	errEvacuating = errors.New("the pipeline is stopping, and the sink spills")
+)
 
 // settle acts on the result of an attempt.
 func (r *sinkRunner) settle(done attempt) {

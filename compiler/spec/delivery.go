@@ -30,22 +30,25 @@ type Batch struct {
 type Queue struct {
 	// MaxBytes is the memory that pending events may take.
 	MaxBytes dsl.Size `yaml:"max_bytes" min:"1"`
-	// WhenFull says what happens to more: `block` holds the sources back, and `drop`
-	// discards and counts them.
-	WhenFull engine.WhenFull `yaml:"when_full" enum:"block,drop"`
+	// WhenFull says what happens to more: `block` holds the sources back, `spill`
+	// writes them to the data folder, and `drop` discards and counts them.
+	WhenFull engine.WhenFull `yaml:"when_full" enum:"block,spill,drop"`
+	// SpillMaxBytes caps the spill on disk. At the cap, the sources are held back.
+	SpillMaxBytes dsl.Size `yaml:"spill_max_bytes" min:"1"`
 }
 
 // SetDefaults gives the defaults that a sink's own SetDefaults may change.
 func (b *Buffering) SetDefaults() {
 	b.Batch = Batch{MaxEvents: 10_000, MaxBytes: 1_000_000, Linger: 10 * time.Millisecond}
-	b.Queue = Queue{MaxBytes: 16 << 20, WhenFull: engine.Block}
+	b.Queue = Queue{MaxBytes: 16 << 20, WhenFull: engine.Block, SpillMaxBytes: 1 << 30}
 }
 
 // Delivery is for a sink that writes one batch at a time, in order.
 func (b *Buffering) Delivery() engine.Delivery {
 	return engine.Delivery{
 		BatchEvents: b.Batch.MaxEvents, BatchBytes: int(b.Batch.MaxBytes), Linger: b.Batch.Linger,
-		QueueBytes: int(b.Queue.MaxBytes), WhenFull: b.Queue.WhenFull, Concurrency: 1,
+		QueueBytes: int(b.Queue.MaxBytes), WhenFull: b.Queue.WhenFull, SpillBytes: int64(b.Queue.SpillMaxBytes),
+		Concurrency: 1,
 	}
 }
 

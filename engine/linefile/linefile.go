@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"errors"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -20,7 +21,7 @@ type File struct {
 // the way to it. A last line with no line break is a torn write, and is cut
 // unless whole says that it is complete.
 func Open(path string, whole func(line []byte) bool) (*File, error) {
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+	if err := MakeDir(filepath.Dir(path)); err != nil {
 		return nil, err
 	}
 	file, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE|os.O_APPEND, 0o600)
@@ -95,6 +96,20 @@ func (f *File) Moved() bool {
 
 // Close closes the file.
 func (f *File) Close() error { return f.file.Close() }
+
+// MakeDir durably makes a folder that only its owner can enter, and those above it.
+func MakeDir(path string) error {
+	if _, err := os.Stat(path); !errors.Is(err, fs.ErrNotExist) || path == filepath.Dir(path) {
+		return err
+	}
+	if err := MakeDir(filepath.Dir(path)); err != nil {
+		return err
+	}
+	if err := os.Mkdir(path, 0o700); err != nil && !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	return SyncDir(filepath.Dir(path))
+}
 
 // SyncDir makes the creation, renaming or removal of a folder's files durable.
 func SyncDir(path string) error {
