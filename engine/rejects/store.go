@@ -1,4 +1,4 @@
-// Package rejects keeps rejected events on disk.
+// Package rejects keeps rejected events on disk, and lists, replays and discards them.
 package rejects
 
 import (
@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+	"sync/atomic"
 
 	"github.com/dataflow/dataflow/engine"
 	"github.com/dataflow/dataflow/engine/event"
@@ -69,6 +70,11 @@ func (s *sink) Close() error { return s.release() }
 // Store is one file of records. It is created when the first is written.
 type Store struct {
 	path string
+	// editing is held throughout a replay or discard.
+	editing sync.Mutex
+	// allowance is how far a replay lets the file pass its cap.
+	allowance atomic.Int64
+
 	mu   sync.Mutex
 	file *linefile.File
 }
@@ -77,6 +83,7 @@ type Store struct {
 func Open(host *engine.Host, path string) (store *Store, release func() error, err error) {
 	return engine.Share(host, "rejects "+path, func() (*Store, error) {
 		s := &Store{path: path}
+		_ = os.Remove(path + draftSuffix) // there is one only after a crash
 		if _, err := os.Stat(path); err != nil {
 			return s, nil //nolint:nilerr // the first write reports what is wrong
 		}
@@ -95,7 +102,9 @@ func (s *Store) open() (err error) {
 func (s *Store) append(lines []byte, maxBytes int64) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	fits := func() bool { return s.file.Size() == 0 || s.file.Size()+int64(len(lines)) <= maxBytes }
+	fits := func() bool {
+		return s.file.Size() == 0 || s.file.Size()+int64(len(lines)) <= maxBytes+s.allowance.Load()
+	}
 	// An operator may have moved or emptied the file to make room.
 	if s.file == nil || s.file.Moved() || !fits() {
 		if err := s.open(); err != nil {
