@@ -5,66 +5,65 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
-	"os/signal"
-	"path/filepath"
-	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
 
-	"github.com/dataflow/dataflow/cmd/loader"
-	"github.com/dataflow/dataflow/cmd/supervisor"
-	"github.com/dataflow/dataflow/engine"
+	"github.com/dataflow/dataflow/cmd/admin"
+	"github.com/dataflow/dataflow/cmd/service"
 )
 
-func operationCommands() []*cobra.Command { return []*cobra.Command{runCommand()} }
+func operationCommands() []*cobra.Command {
+	return []*cobra.Command{runCommand(), reloadCommand(), topCommand(), tapCommand(), rejectedCommand()}
+}
 
 func runCommand() *cobra.Command {
-	var dataDir string
-	var drainTimeout time.Duration
+	var flags serviceFlags
+	var watch bool
 	cmd := &cobra.Command{
 		Use: "run PATH...", Short: "Run pipeline files, or folders of them", Args: cobra.MinimumNArgs(1),
+		Long: "Run pipeline files, or folders of them, until their sources end.\n" +
+			"SIGHUP reloads them. SIGTERM or Ctrl-C drains and stops; a second one gives up on pending events.",
 		RunE: func(cmd *cobra.Command, paths []string) error {
-			ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
-			defer stop()
-			// A closed standard output must be an error to report, not a silent death.
-			signal.Ignore(syscall.SIGPIPE)
-			if dataDir == "" {
-				return usageError{errors.New("there is no home folder to keep data in: give --data-dir")}
-			}
-			pipelines, err := loader.Loader{}.Load(paths)
+			s, err := flags.service()
 			if err != nil {
 				return err
 			}
-			if problems := loader.Diagnostics(pipelines); problems.Failed() {
-				return problems
-			} else if len(problems) > 0 {
-				fmt.Fprint(os.Stderr, problems.Error())
-			}
-			log := slog.New(slog.NewTextHandler(os.Stderr, nil))
-			s := supervisor.New(&engine.Host{Log: log, DataDir: dataDir, Stdin: os.Stdin, Stdout: os.Stdout}, drainTimeout)
-			if _, err := s.Apply(pipelines); err != nil {
-				return err
-			}
-			select {
-			case <-ctx.Done():
-			case <-s.Done():
-			}
-			return s.Stop()
+			return s.RunFiles(cmd.Context(), paths, watch)
 		},
 	}
-	cmd.Flags().StringVar(&dataDir, "data-dir", defaultDataDir(), "folder for rejected events, positions and spilled queues")
-	cmd.Flags().DurationVar(&drainTimeout, "drain-timeout", 25*time.Second, "how long stopping may take")
+	flags.register(cmd)
+	cmd.Flags().BoolVar(&watch, "watch", false, "reload when the files, or the secrets and certificates that they name, change")
+	cmd.Flags().BoolVar(&flags.DryRun, "dry-run", false, "join no group, save no position, and print what the sinks would send")
 	return cmd
 }
 
-func defaultDataDir() string {
-	if state := os.Getenv("XDG_STATE_HOME"); state != "" {
-		return filepath.Join(state, "dataflow")
+// serviceFlags are the flags of every command that runs pipelines.
+type serviceFlags struct {
+	service.Options
+	logFormat string
+}
+
+const defaultDrainTimeout = 25 * time.Second
+
+func (f *serviceFlags) register(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.StringVar(&f.DataDir, "data-dir", service.DefaultDataDir(), "folder for rejected events, positions and spilled queues")
+	flags.StringVar(&f.Admin, "admin", "", "serve metrics, health, reload and the status page at `ADDR`: host:port, or a port on loopback")
+	flags.DurationVar(&f.DrainTimeout, "drain-timeout", defaultDrainTimeout, "how long stopping may take")
+	flags.StringVar(&f.logFormat, "log-format", "text", "text or json")
+	flags.TextVar(&f.LogLevel, "log-level", slog.LevelInfo, "the least `LEVEL` to log: debug, info, warn or error")
+}
+
+func (f *serviceFlags) service() (*service.Service, error) {
+	f.JSONLogs, f.Guard.Token = f.logFormat == "json", os.Getenv(admin.TokenVariable)
+	switch {
+	case f.DataDir == "" && !f.DryRun:
+		return nil, usageError{errors.New("there is no home folder to keep data in: give --data-dir")}
+	case f.DrainTimeout < 0:
+		return nil, usageError{errors.New("--drain-timeout cannot be negative")}
+	case f.logFormat != "text" && !f.JSONLogs:
+		return nil, usageError{fmt.Errorf("--log-format takes text or json, not %q", f.logFormat)}
 	}
-	home, err := os.UserHomeDir()
-	if err != nil {
-		return ""
-	}
-	return filepath.Join(home, ".local", "state", "dataflow")
+	return service.New(f.Options), nil
 }

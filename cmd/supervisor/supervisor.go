@@ -1,4 +1,5 @@
-// Package supervisor runs a changing set of pipelines in one process.
+// Package supervisor runs a changing set of pipelines in one process. It holds
+// the one reload path, and describes what is running to whoever asks.
 package supervisor
 
 import (
@@ -9,177 +10,188 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/dataflow/dataflow/compiler"
 	"github.com/dataflow/dataflow/engine"
-	"github.com/dataflow/dataflow/engine/event"
 )
+
+// Options set a Supervisor up.
+type Options struct {
+	// DrainTimeout is the longest that Stop takes.
+	DrainTimeout time.Duration
+	// StayUp is for a server that is given its pipelines over time: neither the end
+	// of their sources nor the failure of one closes Done.
+	StayUp bool
+}
 
 // Supervisor owns the running pipelines. Apply is the one way to change them.
 type Supervisor struct {
-	host *engine.Host
-	// patience and deadline end after Stop begins; see engine.Pipeline.Stop.
-	patience, deadline context.Context
-	stopping           context.Context
-	beginStop          context.CancelFunc
-	release            func()
-	watchers           sync.WaitGroup
-	done               chan struct{}
-	finish             func()
+	host    *engine.Host
+	options Options
+	began   time.Time
+	secrets secrets
+
+	// patience and deadline end after stopping does; see engine.Pipeline.Stop.
+	stopping, patience, deadline context.Context
+	beginStop, giveUp, release   context.CancelFunc
+	watchers                     sync.WaitGroup
+	done                         chan struct{}
+	finish                       func()
+
+	// reloading and applying are held across I/O, so Stop waits for neither.
+	reloading, applying sync.Mutex
 
 	mu      sync.Mutex
-	running map[string]*Running
-	active  int
-	errs    []error
+	running map[string]*member
+	// retiring holds the pipelines that have been removed and are still draining.
+	retiring map[string]*member
+	config   Config
+	errs     []error
 }
 
-// Running is a pipeline that has been started.
+// Running is a pipeline, and what it ran when it was listed.
 type Running struct {
 	*engine.Pipeline
-	// Compiled is what it ran when it was listed.
 	Compiled *compiler.Pipeline
-	// ended means that it has stopped or is stopping, and takes no more reloads.
-	ended bool
+}
+
+// member is a pipeline from its start until it has stopped. One whose sources
+// have ended stays a member, so that a reload can still mend its sinks.
+type member struct {
+	Running
+	sources map[string]*sourceSlot
+	// feeders counts the open sources and the replays.
+	feeders atomic.Int32
+	unlock  func() error
+	// alive ends once the pipeline has stopped.
+	alive   context.Context
+	stopped context.CancelFunc
 }
 
 // New returns a supervisor with no pipelines.
-func New(host *engine.Host, drainTimeout time.Duration) *Supervisor {
-	s := &Supervisor{host: host, running: map[string]*Running{}, done: make(chan struct{})}
+func New(host *engine.Host, options Options) *Supervisor {
+	s := &Supervisor{host: host, options: options, began: time.Now(), retiring: map[string]*member{}, done: make(chan struct{})}
 	s.finish = sync.OnceFunc(func() { close(s.done) })
 	s.stopping, s.beginStop = context.WithCancel(context.Background())
-	s.patience, s.deadline, s.release = engine.DrainContexts(s.stopping, drainTimeout)
+	s.patience, s.deadline, s.release = engine.DrainContexts(s.stopping, options.DrainTimeout)
+	s.patience, s.giveUp = context.WithCancel(s.patience)
 	return s
 }
 
-// Report lists what an Apply did, as PIPELINE/NODE.
-type Report struct {
-	Added   []string `json:"added"`
-	Changed []string `json:"changed"`
-	Kept    []string `json:"kept"`
-	Removed []string `json:"removed"`
-}
-
-func (r *Report) add(pipeline string, change *engine.Change) {
-	for list, names := range map[*[]string][]string{&r.Added: change.Added, &r.Changed: change.Changed, &r.Kept: change.Kept, &r.Removed: change.Removed} {
-		for _, name := range names {
-			*list = append(*list, pipeline+"/"+name)
-		}
-	}
-}
-
-// Apply makes the pipelines, which have compiled without errors, the running
-// set. It does all of that or none, and waits for no source or sink.
-func (s *Supervisor) Apply(pipelines []*compiler.Pipeline) (Report, error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.stopping.Err() != nil {
-		return Report{}, errors.New("the process is stopping")
-	}
-	next, plans := map[string]*Running{}, map[*Running]*engine.Plan{}
-	for _, compiled := range pipelines {
-		r := s.running[compiled.Plan.Name]
-		if r == nil {
-			r = &Running{Pipeline: engine.NewPipeline(s.host, compiled.Plan.Name)}
-		}
-		next[r.Name()], plans[r] = r, compiled.Plan
-	}
-	for name, r := range s.running {
-		if next[name] == nil {
-			plans[r] = emptied(r.Plan())
-		}
-	}
-	changes, err := prepare(plans)
-	if err != nil {
-		return Report{}, err
-	}
-
-	var report Report
-	for _, r := range slices.SortedFunc(maps.Keys(changes), byName) {
-		changes[r].Commit()
-		report.add(r.Name(), changes[r])
-		if s.running[r.Name()] == nil {
-			s.active++
-			s.watchers.Go(func() { s.watch(r) })
-		}
-	}
-	for _, compiled := range pipelines {
-		next[compiled.Plan.Name].Compiled = compiled
-	}
-	s.running = next
-	return report, nil
-}
-
-func byName(a, b *Running) int { return strings.Compare(a.Name(), b.Name()) }
-
-// emptied is the plan that removes all of a plan's nodes, so that what they hold
-// is delivered or rejected, and the pipeline then ends.
-func emptied(plan *engine.Plan) *engine.Plan {
-	return &engine.Plan{Name: plan.Name, Index: event.NewIndex(), Rejects: plan.Rejects, Unmasked: plan.Unmasked, Redact: plan.Redact}
-}
-
-func prepare(plans map[*Running]*engine.Plan) (map[*Running]*engine.Change, error) {
-	changes := map[*Running]*engine.Change{}
-	for r, plan := range plans {
-		if r.ended {
-			continue
-		}
-		change, err := r.Prepare(plan)
-		if err != nil {
-			for _, prepared := range changes {
-				prepared.Abort()
-			}
-			return nil, fmt.Errorf("pipeline %s: %s", plan.Name, plan.Redact(err.Error()))
-		}
-		changes[r] = change
-	}
-	return changes, nil
-}
-
-// watch stops a pipeline once its sources end or the supervisor stops.
-func (s *Supervisor) watch(r *Running) {
+// watch stops a pipeline once it fails or is removed, or the supervisor stops.
+func (s *Supervisor) watch(m *member) {
 	select {
-	case <-r.Ended():
+	case <-m.Ended():
 	case <-s.stopping.Done():
 	}
-	s.mu.Lock()
-	r.ended = true
-	s.mu.Unlock()
-	if r.Err() != nil {
-		s.finish()
+	for wait := time.Millisecond; s.keeps(m); wait = min(2*wait, 25*time.Millisecond) {
+		engine.Sleep(s.stopping, wait)
 	}
-	err := r.Stop(s.patience, s.deadline)
+	err := m.Stop(s.patience, s.deadline)
+	m.stopped()
+	_ = m.unlock() // the system releases it with the process at the latest
 
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if err != nil {
-		s.errs = append(s.errs, fmt.Errorf("pipeline %s: %s", r.Name(), r.Plan().Redact(err.Error())))
+	if s.retiring[m.Name()] == m {
+		delete(s.retiring, m.Name())
 	}
-	if s.active--; s.active == 0 || err != nil {
-		s.finish()
+	if err != nil {
+		s.errs = append(s.errs, fmt.Errorf("pipeline %s: %s", m.Name(), s.Redact(err.Error())))
 	}
 }
 
-// Done is closed when every pipeline has ended, or one has failed.
+// keeps reports whether a pipeline whose sources have ended is to stay, and
+// closes Done if the whole run is over.
+func (s *Supervisor) keeps(m *member) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if m.Err() != nil {
+		s.beginStop()
+		s.finish()
+	}
+	if s.stopping.Err() != nil || s.running[m.Name()] != m {
+		return false
+	}
+	for _, other := range s.running {
+		if s.options.StayUp || !other.idle() {
+			return true
+		}
+	}
+	s.beginStop()
+	s.finish()
+	return false
+}
+
+// idle reports whether nothing feeds the pipeline and it has nothing left to send.
+func (m *member) idle() bool {
+	return m.feeders.Load() == 0 && !slices.ContainsFunc(m.Nodes(), func(n engine.NodeState) bool {
+		return n.Queue != nil && n.Queue.Events > 0 && (n.Queue.WhenFull != engine.Drop || n.Fault == nil)
+	})
+}
+
+// Done is closed when every pipeline has run to its end, or one has failed. It
+// stays open while there are no pipelines.
 func (s *Supervisor) Done() <-chan struct{} { return s.done }
 
 // Stop drains every pipeline, within the drain timeout, and returns what went wrong.
 func (s *Supervisor) Stop() error {
 	defer s.release()
+	s.mu.Lock() // no commit is under way, and none will follow
 	s.beginStop()
-	s.mu.Lock() // an Apply that is under way may still start pipelines
 	s.mu.Unlock()
 	s.watchers.Wait()
+
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	return errors.Join(s.errs...)
 }
+
+// Abandon makes Stop give up on pending events, which stay unacknowledged.
+// Sources still save their positions.
+func (s *Supervisor) Abandon() { s.giveUp() }
 
 // Pipelines lists the pipelines by name.
 func (s *Supervisor) Pipelines() []Running {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	var list []Running
-	for _, r := range slices.SortedFunc(maps.Values(s.running), byName) {
-		list = append(list, *r)
+	list := make([]Running, 0, len(s.running))
+	for _, name := range slices.Sorted(maps.Keys(s.running)) {
+		list = append(list, s.running[name].Running)
 	}
 	return list
+}
+
+// Resolve finds the port that a person means by NODE, NODE.PORT, or either behind
+// "PIPELINE/". The pipeline can be left out if only one has such a node.
+func (s *Supervisor) Resolve(target string) (Running, engine.PortRef, error) {
+	pipeline, rest, qualified := strings.Cut(target, "/")
+	if !qualified {
+		rest = target
+	}
+	var ref engine.PortRef
+	ref.Node, ref.Port, _ = strings.Cut(rest, ".")
+	var found Running
+	var matches, all []string
+	for _, r := range s.Pipelines() {
+		for _, n := range r.Plan().Nodes {
+			all = append(all, r.Name()+"/"+n.Name)
+			if n.Name == ref.Node && (!qualified || r.Name() == pipeline) {
+				found, matches = r, append(matches, r.Name()+"/"+rest)
+			}
+		}
+	}
+	const mostListed = 20
+	switch {
+	case len(matches) == 1:
+		return found, ref, nil
+	case len(matches) > 1:
+		return Running{}, ref, fmt.Errorf("several pipelines have a node `%s`: write %s", ref.Node, strings.Join(matches, " or "))
+	case len(all) == 0 || len(all) > mostListed:
+		return Running{}, ref, fmt.Errorf("there is no node `%s`", target)
+	default:
+		return Running{}, ref, fmt.Errorf("there is no node `%s`; there are %s", target, strings.Join(all, ", "))
+	}
 }
