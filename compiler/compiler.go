@@ -52,7 +52,12 @@ type Pipeline struct {
 	Plan *engine.Plan
 	// Nodes matches Plan.Nodes, with what only the compiler knows.
 	Nodes []*Node
+
+	byName map[string]*Node
 }
+
+// Node returns the node with a name, or nil.
+func (p *Pipeline) Node(name string) *Node { return p.byName[name] }
 
 // Node is a compiled node with its types.
 type Node struct {
@@ -85,7 +90,7 @@ func Compile(doc *dsl.Document, options Options) *Pipeline {
 	}
 	var file File
 	if doc.Root != nil {
-		doc.Decode(doc.Root, doc.Root, "a pipeline", &file, anchorKeys(doc.Root)...)
+		doc.Decode(doc.Root, doc.Root, "a pipeline", &file, doc.Root.AnchorKeys()...)
 	}
 	p.Plan.Name = pipelineName(doc, &file)
 	p.Plan.Rejects = rejects.Node(rejects.File, int64(file.Rejected.MaxBytes), file.Rejected.WhenFull)
@@ -96,22 +101,13 @@ func Compile(doc *dsl.Document, options Options) *Pipeline {
 	g.declare(engine.TransformRole, file.Transforms)
 	g.declare(engine.SinkRole, file.Sinks)
 	g.connect()
-	p.Nodes = g.sorted()
+	p.Nodes, p.byName = g.sorted(), g.byName
 	for _, n := range p.Nodes {
 		p.compileNode(n, g.inputOf(n), options)
 		p.Plan.Nodes = append(p.Plan.Nodes, n.Node)
 	}
 	g.checkDeadEnds()
 	return p
-}
-
-func anchorKeys(root *dsl.Node) (keys []string) {
-	for _, entry := range root.Entries {
-		if strings.HasPrefix(entry.Key.Text, "x-") {
-			keys = append(keys, entry.Key.Text)
-		}
-	}
-	return keys
 }
 
 // A pipeline's name is also the name of its folder.

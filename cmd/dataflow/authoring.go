@@ -1,13 +1,16 @@
 package main
 
 import (
+	"regexp"
+
 	"github.com/spf13/cobra"
 
 	"github.com/dataflow/dataflow/cmd/loader"
+	"github.com/dataflow/dataflow/cmd/tester"
 	"github.com/dataflow/dataflow/dsl"
 )
 
-func authoringCommands() []*cobra.Command { return []*cobra.Command{validateCommand()} }
+func authoringCommands() []*cobra.Command { return []*cobra.Command{validateCommand(), testCommand()} }
 
 func validateCommand() *cobra.Command {
 	return &cobra.Command{
@@ -25,4 +28,28 @@ func validateCommand() *cobra.Command {
 			return nil
 		},
 	}
+}
+
+func testCommand() *cobra.Command {
+	var only string
+	cmd := &cobra.Command{
+		Use: "test PATH...", Short: "Run *.test.yaml files, with no servers and a fixed clock and seed", Args: cobra.MinimumNArgs(1),
+		RunE: func(cmd *cobra.Command, paths []string) error {
+			pattern, err := regexp.Compile(only)
+			if err != nil {
+				return usageError{err}
+			}
+			return reported((&tester.Tester{Results: cmd.OutOrStdout(), Problems: cmd.ErrOrStderr(), Only: pattern}).Run(paths))
+		},
+	}
+	cmd.Flags().StringVar(&only, "run", "", "run only the tests whose name matches this `regex`")
+	return cmd
+}
+
+// reported is the error of a command that has printed its own failures.
+func reported(ok bool, err error) error {
+	if err == nil && !ok {
+		return errReported
+	}
+	return err
 }
