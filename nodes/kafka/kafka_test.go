@@ -2,6 +2,7 @@ package kafka
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -12,6 +13,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/dataflow/dataflow/e2e/pipetest"
 )
@@ -111,6 +113,18 @@ func (b *broker) committed(index int32) int64 {
 		return offset.At
 	}
 	return -1
+}
+
+// commit sets group g's offset in the first partition of topic t.
+func (b *broker) commit(offset int64) {
+	offsets := kadm.Offsets{}
+	offsets.AddOffset("t", 0, offset, -1)
+	must(b.t, b.admin.CommitAllOffsets(b.t.Context(), "g", offsets))
+}
+
+// dropNext makes the broker hang up on the next request of a kind.
+func (b *broker) dropNext(key kmsg.Key) {
+	b.ControlKey(key.Int16(), func(kmsg.Request) (kmsg.Response, error, bool) { return nil, errors.New("dropped"), true })
 }
 
 // stored returns all of a topic's records.

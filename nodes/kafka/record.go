@@ -80,12 +80,11 @@ type headersFunc func(dst []event.Header, v *event.View) ([]event.Header, error)
 // compileHeaders keeps header values out of JSON where it can, since JSON cannot
 // hold binary ones.
 func compileHeaders(c *spec.Context, setting dsl.Template) headersFunc {
-	problems := len(c.Doc.Diagnostics())
 	whole := c.Setting("headers", setting, types.ObjectKind)
 	if whole == nil {
 		return nil
 	}
-	if setting.Kind == dsl.Map && len(c.Doc.Diagnostics()) == problems {
+	if setting.Kind == dsl.Map {
 		return namedHeaders(c, setting.Entries)
 	}
 	passOn := strings.Join(strings.Fields(setting.Text), "") == "{{$meta.headers}}"
