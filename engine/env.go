@@ -17,6 +17,9 @@ type Host struct {
 	Stdout  io.Writer
 	// DryRun tells sources to join no group and to save no position.
 	DryRun bool
+	// WriteMetrics writes the metrics of every pipeline in Prometheus' text format.
+	// It is nil where a pipeline runs alone, as in a test.
+	WriteMetrics func(io.Writer)
 	// Clock and Seed replace the real clock and fresh randomness, for tests.
 	Clock func() time.Time
 	Seed  *uint64

@@ -170,6 +170,8 @@ type NodeState struct {
 	*Node
 	Stats *Stats
 	Fault *Fault
+	// Rejections holds the last few, masked and cut short, oldest first.
+	Rejections []Record
 	// Queue is set for sinks.
 	Queue *QueueState
 }
@@ -179,7 +181,7 @@ func (p *Pipeline) Nodes() []NodeState {
 	stages := p.program.Load().stages
 	states := make([]NodeState, len(stages))
 	for i, st := range stages {
-		states[i] = NodeState{Node: st.Node, Stats: st.live.stats, Fault: st.live.health.Fault()}
+		states[i] = NodeState{Node: st.Node, Stats: st.live.stats, Fault: st.live.health.Fault(), Rejections: st.live.recent.list()}
 		if st.Role == SinkRole {
 			states[i].Queue = new(st.live.sink.queue.state())
 		}

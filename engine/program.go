@@ -14,6 +14,7 @@ import (
 type liveNode struct {
 	stats  *Stats
 	health *Health
+	recent recentRejections
 	taps   atomic.Pointer[[]*Tap]
 	// nanosPerEvent is what the program last cost for a batch that began here.
 	nanosPerEvent atomic.Int64

@@ -106,6 +106,7 @@ func (s *step) reject(e *event.Event, err error, mask event.Mask) {
 		s.send([]*stage{w.program.unmasked}, original.encode())
 	}
 	record.setEvent(safe, e.Key)
+	s.live.recent.add(&record)
 	s.live.health.noteRejection(message)
 
 	targets := s.rejected

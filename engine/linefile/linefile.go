@@ -15,6 +15,8 @@ import (
 type File struct {
 	file *os.File
 	size int64
+	// device means that the file is a pipe or the like, which cannot seek or sync.
+	device bool
 }
 
 // Open opens or creates a file that only its owner can read, and the folders on
@@ -29,6 +31,10 @@ func Open(path string, whole func(line []byte) bool) (*File, error) {
 		return nil, err
 	}
 	f := &File{file: file}
+	if info, err := file.Stat(); err == nil && !info.Mode().IsRegular() {
+		f.device = true
+		return f, nil
+	}
 	if err := errors.Join(f.repair(whole), SyncDir(filepath.Dir(path))); err != nil {
 		return nil, errors.Join(err, file.Close())
 	}
@@ -66,6 +72,9 @@ func (f *File) repair(whole func([]byte) bool) (err error) {
 // wrote, so that trying again leaves no fragment.
 func (f *File) Append(lines []byte) error {
 	n, err := f.file.Write(lines)
+	if f.device {
+		return err
+	}
 	if err == nil {
 		err = f.file.Sync()
 	}
@@ -96,6 +105,25 @@ func (f *File) Moved() bool {
 
 // Close closes the file.
 func (f *File) Close() error { return f.file.Close() }
+
+// Replace gives a file new content, so that a crash leaves either the old or the new.
+func Replace(path string, content []byte) error {
+	if err := MakeDir(filepath.Dir(path)); err != nil {
+		return err
+	}
+	file, err := os.OpenFile(path+".new", os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+	if err != nil {
+		return err
+	}
+	_, err = file.Write(content)
+	if err := errors.Join(err, file.Sync(), file.Close()); err != nil {
+		return err
+	}
+	if err := os.Rename(file.Name(), path); err != nil {
+		return err
+	}
+	return SyncDir(filepath.Dir(path))
+}
 
 // MakeDir durably makes a folder that only its owner can enter, and those above it.
 func MakeDir(path string) error {

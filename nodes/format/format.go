@@ -3,6 +3,7 @@ package format
 
 import (
 	"github.com/dataflow/dataflow/compiler/spec"
+	"github.com/dataflow/dataflow/dsl"
 	"github.com/dataflow/dataflow/engine"
 	"github.com/dataflow/dataflow/engine/event"
 )
@@ -13,6 +14,9 @@ type Settings struct {
 	Format string `yaml:"format" enum:"json,text,bytes,logfmt,influx,avro,protobuf"`
 	InfluxSettings
 	SchemaSettings
+
+	// declared is the source's schema, for a format whose values are all text.
+	declared *dsl.Node
 }
 
 // SetDefaults implements dsl.Defaulter.

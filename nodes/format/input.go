@@ -32,6 +32,7 @@ func (in *Input) Decoder(c *spec.Context) spec.Transform {
 	if in.MaxEventBytes > largestEventBytes {
 		c.Errorf(&in.MaxEventBytes, "`max_event_bytes` can be at most %s", dsl.Size(largestEventBytes))
 	}
+	in.declared = in.Schema
 	decoder := in.Apply(c, in.definition(c).decoder(c, &in.Settings))
 	newDecoder, limit := decoder.NewProcessor, in.MaxEventBytes
 	decoder.NewProcessor = func(env *engine.Env) engine.Processor {

@@ -66,6 +66,9 @@ func (l *LineReader) Next() (*engine.Batch, error) {
 	return &l.batch, err
 }
 
+// Skipping reports whether Offset is inside a line that was too long.
+func (l *LineReader) Skipping() bool { return l.skipping }
+
 func (l *LineReader) makeRoom() {
 	rest, size := l.buffer[l.start:l.end], max(len(l.buffer), firstReadBytes)
 	switch {
