@@ -132,7 +132,7 @@ func (s *sink) afterTimeout(c *channel, err error) engine.Result {
 
 func (s *sink) ask(ctx context.Context, c *channel, ids []int64) (*reply, error) {
 	body, _ := json.Marshal(map[string][]int64{"acks": ids}) // numbers always encode
-	return s.call(ctx, c, "/ack", "application/json", transport.Request{Body: body})
+	return s.call(ctx, c, ackPath, transport.Request{Body: body})
 }
 
 // askAboutAcks finds out whether the token has acknowledgement on. It asks about

@@ -16,7 +16,6 @@ import (
 )
 
 const (
-	collectorPath = "/services/collector"
 	// maxRest bounds the Retry-After of one indexer among several.
 	maxRest = 10 * time.Minute
 	// maxTokens is how many tokens keep their channels to one indexer.
@@ -28,6 +27,8 @@ type indexer struct {
 	name      string
 	collector *url.URL
 	unhealthy atomic.Bool
+	// negotiates is set once it has asked for Kerberos.
+	negotiates atomic.Bool
 
 	// failing and restsUntil are guarded by the rotation.
 	failing    bool
@@ -137,7 +138,7 @@ func (s *sink) watchHealth() {
 func (s *sink) checkHealth(ctx context.Context, x *indexer) error {
 	ctx, cancel := context.WithTimeout(ctx, s.Timeout)
 	defer cancel()
-	reply, err := s.call(ctx, newChannel(x, s.fixedToken), "/health", "application/json", transport.Request{Method: http.MethodGet})
+	reply, err := s.call(ctx, newChannel(x, s.fixedToken), healthPath, transport.Request{Method: http.MethodGet})
 	if err == nil && !reply.OK() {
 		return reply.err()
 	}
@@ -160,7 +161,7 @@ func (s *sink) probe(ctx context.Context) error {
 // checkToken posts an empty body, which HEC objects to only once it has accepted
 // the token. The health endpoint ignores tokens.
 func (s *sink) checkToken(ctx context.Context, c *channel) error {
-	reply, err := s.call(ctx, c, "/event", "application/json", transport.Request{})
+	reply, err := s.call(ctx, c, eventPath, transport.Request{})
 	switch {
 	case err != nil:
 		return err

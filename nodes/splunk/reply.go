@@ -4,6 +4,8 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
+	"slices"
+	"strings"
 
 	"github.com/dataflow/dataflow/nodes/transport"
 )
@@ -95,8 +97,16 @@ func (r *reply) offender(count int) (position int, ok bool) {
 	return position, position >= 0 && position < count
 }
 
+func (r *reply) asksForKerberos() bool {
+	return r.Status == http.StatusUnauthorized && slices.ContainsFunc(r.Header.Values("WWW-Authenticate"), func(challenge string) bool {
+		return strings.Contains(strings.ToLower(challenge), "negotiate")
+	})
+}
+
 func (r *reply) err() error {
 	switch {
+	case r.asksForKerberos():
+		return fmt.Errorf("%s answered 401, and wants a Kerberos ticket that it accepts: check `kerberos`", r.server)
 	case r.OK():
 		return fmt.Errorf("%s: %w; that is not HEC's reply to this request, so check the port and path in `urls`", r.server, r.Err())
 	case r.Code == noCode || r.Code == http.StatusNotFound:

@@ -22,6 +22,7 @@ type sink struct {
 	*HEC
 	fixedToken string
 	client     *transport.Client
+	negotiator *transport.Negotiator // nil without `kerberos`
 	env        *engine.Env
 	refused    *refusedIndexes
 	indexers   rotation
@@ -33,9 +34,12 @@ type sink struct {
 	ignoredAcks sync.Once
 }
 
-func newSink(h *HEC, fixedToken string, client *transport.Client, env *engine.Env) *sink {
+func newSink(h *HEC, fixedToken string, client *transport.Client, identity *transport.Identity, env *engine.Env) *sink {
 	s := &sink{HEC: h, fixedToken: fixedToken, client: client, env: env, refused: refusedIndexesOf(env)}
 	s.alive, s.end = context.WithCancel(context.Background())
+	if identity != nil {
+		s.negotiator = identity.NewNegotiator()
+	}
 	for _, u := range h.URLs {
 		s.indexers.all = append(s.indexers.all, newIndexer(u.URL))
 	}
@@ -45,6 +49,9 @@ func newSink(h *HEC, fixedToken string, client *transport.Client, env *engine.En
 func (s *sink) Close() error {
 	s.end()
 	s.background.Wait()
+	if s.negotiator != nil {
+		s.negotiator.Close()
+	}
 	return s.client.Close()
 }
 
@@ -97,13 +104,13 @@ func (s *sink) post(ctx context.Context, indexer *indexer, to destination, body 
 			return reply, taken, err
 		}
 	}
-	path, contentType := "/event", "application/json"
+	path := eventPath
 	if s.raw() {
-		path, contentType = "/raw"+to.target, "text/plain; charset=utf-8"
+		path = rawPath + to.target
 	} else if s.AutoExtractTimestamp {
 		path += "?auto_extract_timestamp=true"
 	}
-	reply, err := s.call(ctx, c, path, contentType, transport.Request{Body: body, Compression: s.Compression})
+	reply, err := s.call(ctx, c, path, transport.Request{Body: body, Compression: s.Compression})
 	switch {
 	case err != nil || reply.hidesOutcome():
 		c.distrust()
@@ -118,21 +125,6 @@ func (s *sink) post(ctx context.Context, indexer *indexer, to destination, body 
 		taken = engine.Resend()
 	}
 	return reply, taken, err
-}
-
-// call makes a request on a channel that the caller holds.
-func (s *sink) call(ctx context.Context, c *channel, path, contentType string, request transport.Request) (*reply, error) {
-	request.URL = c.indexer.collector.String() + path
-	request.Header = http.Header{"Content-Type": {contentType}, "X-Splunk-Request-Channel": {c.id}}
-	if c.token != "" {
-		request.Header.Set("Authorization", "Splunk "+c.token)
-	}
-	request.Jar = c.cookies
-	response, err := s.client.Do(ctx, request)
-	if err != nil {
-		return nil, err
-	}
-	return parseReply(c.indexer.name, response), nil
 }
 
 // isolate deals with a request at one of whose events HEC stopped. Those before

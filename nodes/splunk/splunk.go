@@ -22,8 +22,11 @@ type HEC struct {
 	// URLs lists the indexers or load balancers, such as https://hec.example.com:8088.
 	// Requests go to them in turn.
 	URLs []dsl.URL `yaml:"urls" required:"true"`
-	// Token is the HEC token. It may vary by event.
-	Token dsl.Template `yaml:"token" required:"true"`
+	// Token is the HEC token. It may vary by event, and is required unless there is
+	// `kerberos`.
+	Token dsl.Template `yaml:"token"`
+	// Kerberos answers a gateway in front of HEC that asks for SPNEGO.
+	Kerberos *transport.Kerberos `yaml:"kerberos"`
 
 	// Index is the index to write to. Like the three settings after it, it may vary by
 	// event, and where it is nil or empty the token's default applies.
@@ -98,7 +101,7 @@ func (h *HEC) raw() bool { return h.Endpoint == "raw" }
 // Compile implements the node.
 func (h *HEC) Compile(c *spec.Context) spec.Sink {
 	h.check(c)
-	t, newClient := h.templates(c), h.HTTP.Compile(c)
+	t, newClient, identity := h.templates(c), h.HTTP.Compile(c), h.Kerberos.Compile(c)
 	return spec.Sink{
 		Delivery: h.Delivery(),
 		NewEncoder: func(env *engine.Env) engine.Encoder {
@@ -108,12 +111,12 @@ func (h *HEC) Compile(c *spec.Context) spec.Sink {
 			return newEventEncoder(h, t, refusedIndexesOf(env))
 		},
 		Open: func(env *engine.Env) (engine.Sink, error) {
-			s := newSink(h, t.fixedToken, newClient(), env)
+			s := newSink(h, t.fixedToken, newClient(), identity, env)
 			s.watchHealth()
 			return s, nil
 		},
 		Probe: func(ctx context.Context, env *engine.Env) error {
-			s := newSink(h, t.fixedToken, newClient(), env)
+			s := newSink(h, t.fixedToken, newClient(), identity, env)
 			defer s.Close()
 			return s.probe(ctx)
 		},
@@ -121,6 +124,9 @@ func (h *HEC) Compile(c *spec.Context) spec.Sink {
 }
 
 func (h *HEC) check(c *spec.Context) {
+	if h.Token.Node == nil && h.Kerberos == nil {
+		c.Errorf(&h.Token, "`%s` needs `token`", c.Key.Text)
+	}
 	if h.raw() {
 		c.NoEffect("with `endpoint: raw`", &h.Fields, &h.Metrics, &h.Time, &h.Envelope, &h.AutoExtractTimestamp)
 	} else {

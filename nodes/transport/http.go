@@ -168,7 +168,11 @@ func explain(target *url.URL, err error) error {
 // ExplainTLS adds to a certificate error the setting that would mend it.
 func ExplainTLS(err error) error {
 	if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted {
-		return fmt.Errorf("%w: name the authority that signed it in `tls.ca`, or the name that it has in `tls.server_name`", err)
+		return fmt.Errorf("%w: name the authority that signed it in `tls.ca` or `tls.truststore`, or the name that it has in `tls.server_name`", err)
+	}
+	// crypto/tls does not export the alerts that it receives.
+	if alert, ok := errors.AsType[*net.OpError](err); ok && alert.Op == "remote error" && strings.Contains(alert.Error(), "certificate") {
+		return fmt.Errorf("%w: the server wants a client certificate that it trusts, in `tls.cert` and `tls.key` or in `tls.keystore`", err)
 	}
 	return err
 }

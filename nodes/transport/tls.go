@@ -21,6 +21,10 @@ type TLS struct {
 	Cert dsl.File `yaml:"cert"`
 	// Key is a PEM file with the private key of `cert`.
 	Key dsl.File `yaml:"key"`
+	// Truststore is a JKS or PKCS12 file, in place of `ca`.
+	Truststore *Truststore `yaml:"truststore"`
+	// Keystore is a JKS or PKCS12 file, in place of `cert` and `key`.
+	Keystore *Keystore `yaml:"keystore"`
 	// ServerName is the name to expect in the server's certificate, if it is not the host's.
 	ServerName string `yaml:"server_name"`
 	// InsecureSkipVerify accepts any certificate, and so anyone in between.
@@ -48,8 +52,8 @@ func (t *TLS) Server(c *spec.Context) *tls.Config {
 		return nil
 	}
 	c.NoEffect("on a listener", &t.ServerName, &t.InsecureSkipVerify)
-	if t.Cert == "" {
-		c.Errorf(t, "a listener with `tls` needs `cert` and `key`")
+	if t.Cert == "" && c.IsKnown(&t.Cert) && t.Keystore == nil {
+		c.Errorf(t, "a listener with `tls` needs `cert` and `key`, or a `keystore`")
 	}
 	config := &tls.Config{MinVersion: tls.VersionTLS12, ClientCAs: t.authorities(c), Certificates: t.certificates(c)}
 	if config.ClientCAs != nil {
@@ -59,6 +63,10 @@ func (t *TLS) Server(c *spec.Context) *tls.Config {
 }
 
 func (t *TLS) authorities(c *spec.Context) *x509.CertPool {
+	if t.Truststore != nil {
+		c.NoEffect("beside `truststore`", &t.CA)
+		return t.Truststore.authorities(c)
+	}
 	pem, ok := c.ReadFile(&t.CA)
 	if !ok {
 		return nil
@@ -71,7 +79,11 @@ func (t *TLS) authorities(c *spec.Context) *x509.CertPool {
 }
 
 func (t *TLS) certificates(c *spec.Context) []tls.Certificate {
-	if (t.Cert == "") != (t.Key == "") {
+	if t.Keystore != nil {
+		c.NoEffect("beside `keystore`", &t.Cert, &t.Key)
+		return t.Keystore.certificates(c)
+	}
+	if (t.Cert == "") != (t.Key == "") && c.IsKnown(&t.Cert) && c.IsKnown(&t.Key) {
 		c.Errorf(t, "`cert` and `key` go together")
 	}
 	cert, hasCert := c.ReadFile(&t.Cert)
