@@ -40,8 +40,8 @@ func execute() int {
 		},
 		Version: version(), SilenceErrors: true, SilenceUsage: true,
 	}
-	root.AddCommand(slices.Concat(operationCommands(), authoringCommands(), migrationCommands(), tailCommands())...)
-	root.AddCommand(&cobra.Command{
+	root.AddCommand(slices.Concat(operationCommands(), authoringCommands(), migrationCommands())...)
+	root.AddCommand(tailCommand(), &cobra.Command{
 		Use: "version", Short: "Print the version", Args: cobra.NoArgs,
 		Run: func(cmd *cobra.Command, _ []string) { fmt.Fprintln(cmd.OutOrStdout(), "dataflow", version()) },
 	})
