@@ -59,6 +59,12 @@ type Pipeline struct {
 // Node returns the node with a name, or nil.
 func (p *Pipeline) Node(name string) *Node { return p.byName[name] }
 
+// Port is the type of a node's output.
+func (p *Pipeline) Port(ref engine.PortRef) types.Port {
+	port, _ := p.byName[ref.Node].output(ref.Port)
+	return port
+}
+
 // Node is a compiled node with its types.
 type Node struct {
 	*engine.Node
@@ -73,6 +79,19 @@ type Node struct {
 	inputsList *dsl.Node
 	edges      []edge
 	entry      *spec.Node // nil if the type is unknown
+}
+
+func (n *Node) output(name string) (port types.Port, ok bool) {
+	if name == engine.RejectedPort {
+		return types.Rejected, true
+	}
+	for _, output := range n.Outputs {
+		if output.Name == name {
+			return output.Port, true
+		}
+	}
+	// Nothing is known of a node that did not compile.
+	return types.Unknown, n.Outputs == nil && n.Role != engine.SinkRole
 }
 
 // Options are what a compile depends on besides the file.
@@ -155,33 +174,6 @@ func (p *Pipeline) compileNode(n *Node, input types.Port, options Options) {
 		n.Ports = append(n.Ports, engine.Port{Name: port.Name, Mask: port.Secrets, Subset: port.Subset})
 		if n.Role == engine.SourceRole {
 			n.Mask = n.Mask.With(port.Secrets...)
-		}
-	}
-}
-
-// CheckTogether reports what keeps pipelines from running in one process.
-func CheckTogether(pipelines []*Pipeline) {
-	named, claimed := map[string]*Pipeline{}, map[string]string{}
-	for _, p := range pipelines {
-		if p.Doc.Root == nil {
-			continue
-		}
-		if other := named[strings.ToLower(p.Plan.Name)]; other != nil {
-			at := p.Doc.Root
-			if name := at.Get("name"); name != nil {
-				at = name
-			}
-			p.Doc.Errorf(at, "%s is also named `%s`", other.Doc.Path, p.Plan.Name).Hint("give one of them another `name`")
-		}
-		named[strings.ToLower(p.Plan.Name)] = p
-		for _, n := range p.Nodes {
-			for _, claim := range n.Claims {
-				if owner, taken := claimed[claim.Resource]; taken {
-					p.Doc.Errorf(claim.At, "%s is already used by %s", claim.Resource, owner).
-						Hint("use it in one node, and let the others take that node as an input")
-				}
-				claimed[claim.Resource] = "`" + n.Name + "` in " + p.Doc.Path
-			}
 		}
 	}
 }

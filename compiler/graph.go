@@ -199,17 +199,11 @@ func (g *graph) inputOf(n *Node) types.Port {
 }
 
 func (g *graph) portOf(e edge) types.Port {
-	if e.port == engine.RejectedPort {
-		return types.Rejected
-	}
-	if e.from.Outputs == nil && e.from.Role != engine.SinkRole {
-		return types.Unknown
+	if port, ok := e.from.output(e.port); ok {
+		return port
 	}
 	var choices []string
 	for _, port := range e.from.Outputs {
-		if port.Name == e.port {
-			return port.Port
-		}
 		choices = append(choices, engine.PortRef{Node: e.from.Name, Port: port.Name}.String())
 	}
 	choices = append(choices, e.from.Name+"."+engine.RejectedPort)

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/dustin/go-humanize/english"
 )
 
 // Severity says how much a Diagnostic matters. Only an Error stops a run.
@@ -87,14 +89,17 @@ type Span struct {
 	From, To int
 }
 
+// Whole is the span of the whole node.
+func (n *Node) Whole() Span { return Span{n, 0, len(n.Text)} }
+
 // Errorf reports an error at a node.
 func (d *Document) Errorf(n *Node, format string, args ...any) *Diagnostic {
-	return d.Report(Error, Span{Node: n, To: len(n.Text)}, format, args...)
+	return d.Report(Error, n.Whole(), format, args...)
 }
 
 // Warnf reports something at a node that is allowed, but hardly meant.
 func (d *Document) Warnf(n *Node, format string, args ...any) *Diagnostic {
-	return d.Report(Warning, Span{Node: n, To: len(n.Text)}, format, args...)
+	return d.Report(Warning, n.Whole(), format, args...)
 }
 
 // Report reports a problem with a part of a scalar.
@@ -162,3 +167,6 @@ func (d *Document) maskLine(line string) string {
 		return parts[1] + stars(parts[2])
 	})
 }
+
+// Count spells a number of things: "1 error", "2 errors".
+func Count(n int, noun string) string { return english.Plural(n, noun, "") }

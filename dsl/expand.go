@@ -17,7 +17,7 @@ func (d *Document) Expand(n *Node) string {
 	if n.expanded != nil {
 		return *n.expanded
 	}
-	return d.ExpandSpan(Span{n, 0, len(n.Text)})
+	return d.ExpandSpan(n.Whole())
 }
 
 // ExpandSpan is Expand for a part of a scalar. A reference whose value cannot
@@ -70,7 +70,7 @@ func (d *Document) resolve(at Span, match []string) string {
 // Require returns a variable, or for file:PATH a file's content without its last
 // line break, which is a secret. If there is none it reports so.
 func (d *Document) Require(at Span, name string) (value string, ok bool) {
-	severity := d.absenceSeverity()
+	severity := d.EnvironmentSeverity()
 	// Other references in the same scalar may have muted it.
 	audible := *at.Node
 	audible.muted, at.Node = false, &audible
@@ -97,13 +97,14 @@ func (d *Document) Require(at Span, name string) (value string, ok bool) {
 func (d *Document) ReadSetting(n *Node, path string) (content []byte, ok bool) {
 	content, err := d.ReadFile(path)
 	if err != nil && !n.muted {
-		d.Report(d.absenceSeverity(), Span{n, 0, len(n.Text)}, "cannot read %s: %v", path, Cause(err))
+		d.Report(d.EnvironmentSeverity(), n.Whole(), "cannot read %s: %v", path, Cause(err))
 		n.muted = true
 	}
 	return content, err == nil
 }
 
-func (d *Document) absenceSeverity() Severity {
+// EnvironmentSeverity is that of a problem which may not be one where the file runs.
+func (d *Document) EnvironmentSeverity() Severity {
 	if d.env.Lenient {
 		return Note
 	}

@@ -17,7 +17,7 @@ func (d *Document) Regexp(n *Node, pattern string) *regexp.Regexp {
 		return nil
 	}
 	if wrong, ok := errors.AsType[*syntax.Error](err); ok {
-		at := Span{n, 0, len(n.Text)}
+		at := n.Whole()
 		if i := strings.Index(n.Text, wrong.Expr); i >= 0 && wrong.Expr != "" {
 			at.From, at.To = i, i+len(wrong.Expr)
 		}

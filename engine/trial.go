@@ -35,6 +35,9 @@ func NewTrial(host *Host, plan *Plan) *Trial {
 	return t
 }
 
+// Env is what a node of the plan is given.
+func (t *Trial) Env(node string) *Env { return t.worker.program.byName[node].env }
+
 // Attach starts a tap that lasts as long as the trial.
 func (t *Trial) Attach(tap *Tap) error {
 	_, err := t.pipeline.Attach(tap)

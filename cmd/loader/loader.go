@@ -36,6 +36,12 @@ func IsTest(name string) bool {
 	return IsYAML(name) && strings.EqualFold(filepath.Ext(strings.TrimSuffix(name, filepath.Ext(name))), ".test")
 }
 
+// TestOf is the path of a pipeline's test file.
+func TestOf(pipeline string) string {
+	extension := filepath.Ext(pipeline)
+	return strings.TrimSuffix(pipeline, extension) + ".test" + extension
+}
+
 // IsPipeline reports whether a folder's entry is a pipeline file.
 func IsPipeline(name string) bool { return IsYAML(name) && !IsTest(name) }
 

@@ -50,7 +50,7 @@ func (t *Tester) Run(paths []string) (ok bool, err error) {
 		summary += fmt.Sprintf(", %d failed", t.failed)
 	}
 	if t.invalid > 0 {
-		summary += ", " + plural(t.invalid, "file") + " could not run"
+		summary += ", " + dsl.Count(t.invalid, "file") + " could not run"
 	}
 	_, err = fmt.Fprintln(t.Results, summary)
 	return t.failed+t.invalid == 0, err
@@ -62,8 +62,8 @@ func find(paths []string) (files []string, err error) {
 		return nil, err
 	}
 	for _, path := range named {
-		if extension := filepath.Ext(path); !loader.IsTest(path) {
-			if beside := strings.TrimSuffix(path, extension) + ".test" + extension; exists(beside) {
+		if !loader.IsTest(path) {
+			if beside := loader.TestOf(path); exists(beside) {
 				path = beside
 			} else if len(named) > 1 {
 				continue // a shell's *.yaml also names the pipelines that have no tests

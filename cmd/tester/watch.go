@@ -54,12 +54,12 @@ func (w *watch) failures(path string) (lines []string) {
 	}
 	if w.count != nil {
 		if !w.count.allows(w.total) {
-			addf(w.key, "`%s` gave %s, expected %s", w.port, plural(w.total, "event"), w.count)
+			addf(w.key, "`%s` gave %s, expected %s", w.port, dsl.Count(w.total, "event"), w.count)
 		}
 		return lines
 	}
 	if w.total != len(w.want) {
-		addf(w.key, "`%s` gave %s, expected %d", w.port, plural(w.total, "event"), len(w.want))
+		addf(w.key, "`%s` gave %s, expected %d", w.port, dsl.Count(w.total, "event"), len(w.want))
 	}
 	differ := func(i, j int) differences { return w.want[i].differences(w.got[j], w.port.Port == engine.RejectedPort) }
 	// Setting the matching end aside keeps one missing event from failing all after it.
@@ -82,13 +82,6 @@ func (w *watch) failures(path string) (lines []string) {
 		}
 	}
 	return lines
-}
-
-func plural(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
 }
 
 func indent(text string) string { return "    " + strings.ReplaceAll(text, "\n", "\n    ") }

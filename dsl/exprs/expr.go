@@ -35,7 +35,7 @@ type Expr struct {
 
 func constantExpr(value event.Value) *Expr {
 	return &Expr{
-		Type: typeOfValue(value), constant: &value, fixed: [][]byte{value.Text(nil)},
+		Type: types.OfValue(value), constant: &value, fixed: [][]byte{value.Text(nil)},
 		quick: func(*event.View) event.Value { return value },
 	}
 }
@@ -127,12 +127,4 @@ func (e *Expr) Fixed() [][]byte {
 // SecretsAt lists the paths that hold secrets once the value is stored at target.
 func (e *Expr) SecretsAt(target event.Path) []event.Path {
 	return e.secrets.Moved(event.Path{}, target)
-}
-
-func typeOfValue(value event.Value) *types.Type {
-	return [...]*types.Type{
-		event.Nil: types.Nil, event.Bool: types.Bool, event.Int: types.Int, event.Float: types.Float,
-		event.String: types.String, event.Time: types.Time,
-		event.List: types.ListOf(types.Any), event.Object: types.MapOf(types.Any),
-	}[value.Type]
 }

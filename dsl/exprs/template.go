@@ -27,7 +27,7 @@ func (s Scope) Template(setting dsl.Template, kinds ...types.Kind) *Expr {
 	// A variable is text until the setting says what else it is.
 	if text := e.constant; text != nil && text.Type == event.String {
 		for _, value := range []event.Value{text.AsTime(), literal(strings.TrimSpace(string(text.Bytes())))} {
-			if typeOfValue(value).Is(kinds...) {
+			if types.OfValue(value).Is(kinds...) {
 				return constantExpr(value)
 			}
 		}
@@ -72,41 +72,11 @@ func literal(text string) event.Value {
 }
 
 func (s Scope) text(n *dsl.Node) *Expr {
-	var parts []*Expr
-	var sources []string
-	for i := 0; i < len(n.Text) || len(parts) == 0; {
-		open := len(n.Text)
-		if found := strings.Index(n.Text[i:], "{{"); found >= 0 {
-			open = i + found
-		}
-		// A block scalar's last line break does not turn a lone {{ … }} into text.
-		if len(parts) == 1 && n.IsBlock() && n.Text[i:] == "\n" {
-			break
-		}
-		if literal := n.Text[i:open]; literal != "" || n.Text == "" {
-			part := constantExpr(event.StringValue(s.Doc.ExpandSpan(dsl.Span{Node: n, From: i, To: open})))
-			if strings.Contains(literal, "${file:") {
-				part.secrets = event.Mask{{}}
-			}
-			parts, sources = append(parts, part), append(sources, "")
-		}
-		if open >= len(n.Text) {
-			break
-		}
-		end := closingBraces(n.Text, open+2)
-		if end < 0 {
-			s.Doc.Report(dsl.Error, dsl.Span{Node: n, From: open, To: open + 2}, "this `{{` is never closed").
-				Hint("close it with `}}`; for the characters themselves, write {{ '{{' }}")
-			return broken()
-		}
-		parts = append(parts, s.compile(dsl.Span{Node: n, From: open + 2, To: end}))
-		sources = append(sources, strings.TrimSpace(n.Text[open+2:end]))
-		i = end + 2
+	pieces := s.Pieces(n)
+	if len(pieces) == 1 {
+		return pieces[0].Expr
 	}
-	if len(parts) == 1 {
-		return parts[0]
-	}
-	return concatenate(parts, sources)
+	return Joined(pieces)
 }
 
 // closingBraces finds the first `}}` that is outside braces and strings.

@@ -4,6 +4,8 @@ package types
 import (
 	"slices"
 	"strings"
+
+	"github.com/dataflow/dataflow/engine/event"
 )
 
 // Kind is the sort of a Type.
@@ -141,4 +143,12 @@ func (t *Type) Article() string {
 	default:
 		return "a " + name
 	}
+}
+
+// OfValue is the type of a value, as far as can be told without looking inside it.
+func OfValue(value event.Value) *Type { return byValue[value.Type] }
+
+var byValue = [...]*Type{
+	event.Nil: Nil, event.Bool: Bool, event.Int: Int, event.Float: Float, event.String: String, event.Time: Time,
+	event.List: ListOf(Any), event.Object: MapOf(Any),
 }

@@ -15,8 +15,11 @@ import (
 
 var logfmtFormat = definition{decoder: logfmtDecoder, encoder: logfmtEncoder}
 
-func logfmtDecoder(*spec.Context, *Settings) spec.Transform {
+func logfmtDecoder(c *spec.Context, s *Settings) spec.Transform {
 	schema := types.Any
+	if s.declared != nil {
+		schema = types.ParseSchema(c.Doc, s.declared)
+	}
 	return spec.Transform{
 		Ports: spec.MainPort(types.PortOf(types.MapOf(types.Any))),
 		NewProcessor: spec.Stateless(func(v *event.View, out engine.Output) error {
