@@ -65,7 +65,7 @@ func New(options Options) *Service {
 	s.Host = &engine.Host{DataDir: options.DataDir, Stdin: os.Stdin, Stdout: os.Stdout, DryRun: options.DryRun}
 	s.Supervisor = supervisor.New(s.Host, options.Options)
 	s.Log, s.flushLog = logs.New(s.stderr, logs.Options{JSON: options.JSONLogs, Level: options.LogLevel, Redact: s.Redact})
-	s.Host.Log = s.Log
+	s.Host.Log, s.Host.WriteMetrics = s.Log, s.WriteMetrics
 	return s
 }
 
