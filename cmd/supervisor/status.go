@@ -86,7 +86,7 @@ func (s *Supervisor) Status() Status {
 				status.NotReady = append(status.NotReady, fmt.Sprintf("%s/%s: %s", r.Name(), n.Name, why))
 			}
 			pipeline.Nodes = append(pipeline.Nodes, node)
-			for _, record := range []engine.Record(nil) {
+			for _, record := range n.Rejections {
 				record.Payload = s.Redact(record.Payload)
 				pipeline.Rejections = append(pipeline.Rejections, record)
 			}
