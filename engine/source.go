@@ -11,7 +11,8 @@ type Source interface {
 	// Run sends records until there are no more or ctx ends. It then waits for
 	// their acknowledgements, no longer than out.Grace lasts, saves its position
 	// and returns nil. A server that is down is for Run to report to Env.Health
-	// and try again; an error ends the whole run.
+	// and try again; an error ends the whole run. Run is called even if ctx has
+	// ended by then, since a socket may already hold data.
 	Run(ctx context.Context, out Outlet) error
 	// Close releases what OpenSource took. It follows Run, or stands in for it if
 	// a reload is called off.
@@ -87,10 +88,8 @@ func (p *Pipeline) startSource(st *stage, source Source, replaces *sourceRun) *s
 		if replaces != nil {
 			<-replaces.closed
 		}
-		if ctx.Err() == nil {
-			if err := source.Run(ctx, &outlet{p, st, grace}); err != nil && ctx.Err() == nil {
-				p.fail(st.Name, err)
-			}
+		if err := source.Run(ctx, &outlet{p, st, grace}); err != nil && ctx.Err() == nil {
+			p.fail(st.Name, err)
 		}
 		p.flush()
 		if err := source.Close(); err != nil {

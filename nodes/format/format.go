@@ -35,6 +35,9 @@ type definition struct {
 func (s *Settings) definition(c *spec.Context) definition {
 	s.InfluxSettings.check(c, s.Format)
 	s.SchemaSettings.check(c, s.Format)
+	if s.Format == "json" && s.framed() {
+		return framedJSONFormat
+	}
 	return map[string]definition{
 		"json": jsonFormat, "text": textFormat, "bytes": bytesFormat, "logfmt": logfmtFormat,
 		"influx": influxFormat, "avro": avroFormat, "protobuf": protobufFormat,
