@@ -6,13 +6,14 @@ import javax.management.remote.*;
 
 /**
  * Polls with the JDK's own client, making the calls that kafka-connect-jmx makes.
- * Arguments: URL, pattern, number of polls. It prints the last poll as JSON, and
- * the seconds that each took on standard error.
+ * Arguments: URL, pattern, number of polls, and optionally user and password. It
+ * prints the last poll as JSON, and the seconds that each took on standard error.
  */
 public class Client {
     public static void main(String[] args) throws Exception {
         TimeZone.setDefault(TimeZone.getTimeZone("UTC"));
-        try (JMXConnector connector = JMXConnectorFactory.connect(new JMXServiceURL(args[0]))) {
+        Map<String, ?> login = args.length > 3 ? Map.of(JMXConnector.CREDENTIALS, Arrays.copyOfRange(args, 3, 5)) : Map.of();
+        try (JMXConnector connector = JMXConnectorFactory.connect(new JMXServiceURL(args[0]), login)) {
             Map<String, Map<String, String>> beans = Map.of();
             for (int i = 0; i < Integer.parseInt(args[2]); i++) {
                 long start = System.nanoTime();

@@ -18,6 +18,7 @@ public class Fixture {
         beans.put("same:type=Numbers", numbers());
         beans.put("same:type=Collections", collections());
         beans.put("same:type=Open", new Open());
+        beans.put("same:type=Table", new Bag().with("Rows", table()));
         beans.put("same:type=Empty", new Bag());
         beans.put("same:type=Odd,b=\"x,y=\\\"z\\\"\",a-b=1,a=2,B=\u00e9", new Bag().with("Value", 1));
         beans.put("differs:type=Opaque", new Bag().with("Longs", new long[] {1, -2}).with("Strings", new String[] {"a", null})
@@ -54,7 +55,7 @@ public class Fixture {
 
     static Bag numbers() {
         Object[] numbers = {0.0, -0.0, 0.001, 9.9e-4, 9999999.0, 1e7, 6.6670434e7, 2.5733506471e11, 0.3663979748184665, Double.MIN_VALUE,
-            Double.MAX_VALUE, Double.NEGATIVE_INFINITY, Float.MIN_VALUE, 1.5e10f, 0.001f, new BigDecimal("0.000001"), new BigDecimal("1E-7"),
+            Double.MAX_VALUE, Double.NEGATIVE_INFINITY, Float.MIN_VALUE, 1.6777216e7f, 0.001f, new BigDecimal("0.000001"), new BigDecimal("1E-7"),
             new BigDecimal("1.20E+5"), new BigDecimal("0.00"), Duration.ZERO, Duration.ofHours(30), Duration.ofSeconds(10), Duration.ofNanos(-1),
             Instant.EPOCH, Instant.ofEpochSecond(1000, 1), "x".repeat(70_000)};
         Bag bag = new Bag();
@@ -77,6 +78,15 @@ public class Fixture {
             bag.with("C" + i, all[i]);
         }
         return bag;
+    }
+
+    static TabularData table() throws OpenDataException {
+        String[] names = {"id", "name"};
+        CompositeType row = new CompositeType("Row", "a row", names, names, new OpenType<?>[] {SimpleType.INTEGER, SimpleType.STRING});
+        TabularData table = new TabularDataSupport(new TabularType("Table", "a table", row, names));
+        table.put(new CompositeDataSupport(row, names, new Object[] {2, "b"}));
+        table.put(new CompositeDataSupport(row, names, new Object[] {1, "a"}));
+        return table;
     }
 
     static Bag badValues() {
@@ -161,21 +171,11 @@ public class Fixture {
     public interface OpenMXBean {
         Usage getUsage();
         Map<String, Usage> getPools();
-        TabularData getTable() throws OpenDataException;
     }
 
     public static class Open implements OpenMXBean {
         public Usage getUsage() { return new Usage(); }
         public Map<String, Usage> getPools() { return Map.of("eden", new Usage()); }
-
-        public TabularData getTable() throws OpenDataException {
-            String[] names = {"id", "name"};
-            CompositeType row = new CompositeType("Row", "a row", names, names, new OpenType<?>[] {SimpleType.INTEGER, SimpleType.STRING});
-            TabularData table = new TabularDataSupport(new TabularType("Table", "a table", row, names));
-            table.put(new CompositeDataSupport(row, names, new Object[] {2, "b"}));
-            table.put(new CompositeDataSupport(row, names, new Object[] {1, "a"}));
-            return table;
-        }
     }
 
     /** Ten attributes, like those of a Kafka broker's meters. */

@@ -68,8 +68,8 @@ func (p *printer) objectText(v *javaser.Value) {
 		p.write(at.Format("Mon Jan 02 15:04:05 MST 2006"))
 	} else if ok {
 		p.write(instantText(at))
-	} else if seconds, nanos, ok := javaTime(v, javaser.TimeDuration); ok {
-		p.write(durationText(seconds, nanos))
+	} else if d, ok := durationOf(v); ok {
+		p.write(d.String())
 	} else if !p.openText(v) {
 		p.textByClass(v)
 	}

@@ -46,14 +46,35 @@ func instantText(at time.Time) string {
 	return strings.TrimSuffix(text, ".") + "Z"
 }
 
-// durationText follows Duration.toString, in which each part carries the sign.
-func durationText(seconds, nanos int64) string {
-	sign, whole := "", uint64(seconds)
-	if seconds < 0 {
-		if sign, whole = "-", -whole; nanos > 0 {
-			whole, nanos = whole-1, 1e9-nanos
-		}
+// duration is a Duration as a sign, which is "-" or empty, and a magnitude.
+type duration struct {
+	sign    string
+	seconds uint64
+	nanos   int64
+}
+
+func durationOf(v *javaser.Value) (duration, bool) {
+	switch seconds, nanos, ok := javaTime(v, javaser.TimeDuration); {
+	case seconds >= 0:
+		return duration{"", uint64(seconds), nanos}, ok
+	case nanos == 0:
+		return duration{"-", -uint64(seconds), 0}, ok
+	default:
+		return duration{"-", -uint64(seconds) - 1, 1e9 - nanos}, ok
 	}
+}
+
+func (d duration) inSeconds() float64 {
+	seconds := float64(d.seconds) + float64(d.nanos)/1e9
+	if d.sign != "" {
+		return -seconds
+	}
+	return seconds
+}
+
+// String follows Duration.toString, in which each part carries the sign.
+func (d duration) String() string {
+	sign, whole, nanos := d.sign, d.seconds, d.nanos
 	text := "PT"
 	if hours := whole / 3600; hours > 0 {
 		text += fmt.Sprintf("%s%dH", sign, hours)

@@ -39,8 +39,8 @@ func (p *printer) typedObject(v *javaser.Value) {
 		p.typedMap(pairs)
 	} else if at, ok := timeOf(v); ok {
 		p.write(`"`, at.Format(time.RFC3339Nano), `"`)
-	} else if seconds, nanos, ok := javaTime(v, javaser.TimeDuration); ok {
-		p.out = event.AppendFloat(p.out, float64(seconds)+float64(nanos)/1e9)
+	} else if d, ok := durationOf(v); ok {
+		p.out = event.AppendFloat(p.out, d.inSeconds())
 	} else {
 		p.typedByClass(v)
 	}
