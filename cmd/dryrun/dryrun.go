@@ -4,7 +4,6 @@ package dryrun
 import (
 	"bytes"
 	"context"
-	"encoding/base64"
 	"fmt"
 	"io"
 	"unicode"
@@ -20,6 +19,8 @@ import (
 // writes a line of JSON for each event to standard output:
 //
 //	{"pipeline":"p","sink":"out","settings":{"topic":"logs"},"body":{"a":1}}
+//
+// Where the sink's encoding is binary, the line has the "event" in place of a "body".
 func Disarm(p *compiler.Pipeline) {
 	for _, n := range p.Nodes {
 		if n.Role == engine.SinkRole {
@@ -86,15 +87,10 @@ func (d *describer) Encode(v *event.View, item *engine.Item) error {
 	line := event.AppendString(append(item.Body, `{"pipeline":`...), []byte(d.env.Pipeline))
 	line = event.AppendString(append(line, `,"sink":`...), []byte(d.env.Node))
 	line = d.appendSettings(line, v)
-	body := []byte(d.redact(string(encoded.Body)))
-	readable := encodes && utf8.Valid(body) && !bytes.ContainsFunc(body, func(r rune) bool { return unicode.IsControl(r) && !unicode.IsSpace(r) })
-	if readable {
-		line = appendJSONOrText(append(line, `,"body":`...), bytes.TrimSuffix(body, []byte("\n")))
+	if body := encoded.Body; encodes && isText(body) {
+		line = d.appendValue(append(line, `,"body":`...), bytes.TrimSuffix(body, []byte("\n")))
 	} else {
-		line = appendJSONOrText(append(line, `,"event":`...), []byte(d.redact(string(v.AppendJSON(nil)))))
-		if encodes {
-			line = append(base64.StdEncoding.AppendEncode(append(line, `,"body_base64":"`...), body), '"')
-		}
+		line = d.appendValue(append(line, `,"event":`...), v.AppendJSON(nil))
 	}
 	item.Body = append(line, "}\n"...)
 	return nil
@@ -114,12 +110,18 @@ func (d *describer) appendSettings(line []byte, v *event.View) []byte {
 		if setting.Secret || err != nil {
 			value = []byte(event.Masked)
 		}
-		line = appendJSONOrText(event.AppendKey(event.AppendComma(line), setting.Name), []byte(d.redact(string(value))))
+		line = d.appendValue(event.AppendKey(event.AppendComma(line), setting.Name), value)
 	}
 	return append(line, '}')
 }
 
-func appendJSONOrText(dst, text []byte) []byte {
+func isText(body []byte) bool {
+	return len(body) > 0 && utf8.Valid(body) && !bytes.ContainsFunc(body, func(r rune) bool { return unicode.IsControl(r) && !unicode.IsSpace(r) })
+}
+
+// appendValue appends JSON as it is, and other text as a string.
+func (d *describer) appendValue(dst, text []byte) []byte {
+	text = []byte(d.redact(string(text)))
 	if trimmed := event.TrimJSON(text); event.Validate(trimmed) == nil {
 		return event.AppendCompact(dst, trimmed)
 	}

@@ -112,9 +112,9 @@ func (s *Service) Run(ctx context.Context, job Job) error {
 	stop()
 
 	err = errors.Join(err, s.Stop())
-	closeAdmin()
 	s.flushLog()
 	s.summarise()
+	closeAdmin()
 	return err
 }
 
@@ -136,9 +136,11 @@ func (s *Service) serveAdmin(load supervisor.Load) (stop func(), err error) {
 func (s *Service) obey(signals <-chan os.Signal, stop func()) {
 	exit := func() { os.Exit(1) }
 	first := <-signals
-	time.AfterFunc(max(s.options.DrainTimeout, 100*time.Millisecond), exit)
+	// This is just inside the timeout, and after an orderly stop would have ended.
+	timeout := s.options.DrainTimeout
+	time.AfterFunc(max(timeout-min(timeout/40, 250*time.Millisecond), 100*time.Millisecond), exit)
 	stop()
-	go s.Log.Info("stopping; signal again to give up on pending events", "signal", first.String(), "drain_timeout", s.options.DrainTimeout)
+	go s.Log.Info("stopping; signal again to give up on pending events", "signal", first.String(), "drain_timeout", timeout)
 	<-signals
 	time.AfterFunc(lastWords, exit)
 	s.Abandon()

@@ -53,9 +53,9 @@ async function tap(n) {
       // Numbers keep their digits, in a browser that can.
       const { event, meta, notice } = JSON.parse(line, (_, value, context) => (typeof value === "number" && JSON.rawJSON ? JSON.rawJSON(context.source) : value));
       if (!notice) $("#events").prepend(eventItem(event, meta));
-      say(notice ?? `${$("#events").children.length} events so far, newest first. Secrets are masked.`);
+      say(notice ?? `${$("#events").children.length} events so far, newest first.`);
     }
-    say(`${$("#events").children.length} events, newest first. Secrets are masked. Tap again for more.`);
+    say(`${$("#events").children.length} events, newest first. Tap again for more.`);
   } catch (error) {
     say(`The tap has ended: ${error.message}`);
   }
