@@ -3,7 +3,10 @@ package exprs
 import (
 	"bytes"
 	"fmt"
+	"maps"
 	"math"
+	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -23,29 +26,33 @@ var namedLayouts = map[string]layout{
 	"unix": epochLayout(time.Second), "unix_ms": epochLayout(time.Millisecond),
 	"unix_us": epochLayout(time.Microsecond), "unix_ns": epochLayout(time.Nanosecond), "epoch": epochLayout(0),
 	"rfc3339": goLayout(time.RFC3339Nano), "rfc1123": goLayout(time.RFC1123),
+	"clf": goLayout("02/Jan/2006:15:04:05 -0700"), "syslog": goLayout(time.Stamp),
+	"rfc2822": anyLayout{time.RFC1123Z, "Mon, 2 Jan 2006 15:04:05 -0700", "Mon, 2 Jan 2006 15:04:05 MST", "2 Jan 2006 15:04:05 -0700"},
+	"iso8601": iso8601(),
 }
+
+var (
+	javaLetters = regexp.MustCompile(`yy|uuuu|dd|HH|mm`)
+	strftime    = regexp.MustCompile(`%[A-Za-z]`)
+)
 
 func parseLayout(text string) (layout, error) {
 	if named := namedLayouts[strings.ToLower(text)]; named != nil {
 		return named, nil
 	}
 	// A Go layout is the reference time, so it changes when another is written in it.
-	if strings.ContainsAny(text, "0123456789") && time.Unix(0, 0).UTC().Format(text) != text {
+	if !javaLetters.MatchString(text) && strings.ContainsAny(text, "0123456789") && time.Unix(0, 0).UTC().Format(text) != text {
 		return goLayout(text), nil
 	}
-	return nil, fmt.Errorf("`%s` is not a time layout: use rfc3339, unix, unix_ms, unix_us, unix_ns, epoch, or a Go layout such as 2006-01-02 15:04:05", text)
-}
-
-func parseZone(name string) (*time.Location, error) {
-	if offset, err := time.Parse("-07:00", name); err == nil {
-		_, seconds := offset.Zone()
-		return time.FixedZone(name, seconds), nil
+	java, err := compileJavaLayout(text)
+	switch {
+	case err == nil && !strftime.MatchString(text):
+		return java, nil
+	case err != nil && javaLetters.MatchString(text):
+		return nil, fmt.Errorf("`%s` is not a time layout: %w", text, err)
 	}
-	zone, err := time.LoadLocation(name)
-	if err != nil {
-		return nil, fmt.Errorf("unknown time zone `%s`: use a name such as Europe/Paris, or an offset such as +02:00", name)
-	}
-	return zone, nil
+	return nil, fmt.Errorf("`%s` is not a time layout: use %s, a Java pattern such as yyyy-MM-dd HH:mm:ss, or a Go layout such as 2006-01-02 15:04:05",
+		text, strings.Join(slices.Sorted(maps.Keys(namedLayouts)), ", "))
 }
 
 // bindTime prepares the layout and zone that both time functions take.
@@ -99,15 +106,45 @@ type goLayout string
 
 func (l goLayout) parse(text []byte, zone *time.Location, now func() time.Time) (time.Time, bool) {
 	t, err := time.ParseInLocation(string(l), event.Borrow(text), zone)
-	if err == nil && t.Year() == 0 {
+	if err != nil {
+		return t, false
+	}
+	// Go takes an abbreviation that zone does not have for UTC.
+	if name, offset := t.Zone(); offset == 0 && name != "" && t.Location() != zone {
+		seconds, known := abbreviatedOffset(name, zone)
+		if !known {
+			return t, false
+		}
+		t = t.Add(-time.Duration(seconds) * time.Second)
+	}
+	if t.Year() <= 1 && !strings.Contains(string(l), "06") {
 		t = event.InNearestYear(t, now())
 	}
-	return t, err == nil
+	return t, true
 }
 
 func (l goLayout) format(arena *event.Arena, t time.Time) event.Value {
 	return event.TextValue(t.AppendFormat(arena.Alloc(len(l)+16), string(l)))
 }
+
+// anyLayout reads each of several layouts, and writes the first.
+type anyLayout []goLayout
+
+func iso8601() (l anyLayout) {
+	for _, local := range []goLayout{"2006-01-02T15:04:05.999999999", "2006-01-02 15:04:05", "20060102T150405", "2006-01-02T15:04"} {
+		l = append(l, local+"Z07:00", local, local+"Z0700", local+"Z07")
+	}
+	return append(l, time.DateOnly)
+}
+
+func (l anyLayout) parse(text []byte, zone *time.Location, now func() time.Time) (t time.Time, ok bool) {
+	for i := 0; i < len(l) && !ok; i++ {
+		t, ok = l[i].parse(text, zone, now)
+	}
+	return t, ok
+}
+
+func (l anyLayout) format(arena *event.Arena, t time.Time) event.Value { return l[0].format(arena, t) }
 
 // epochLayout counts units since 1970. With no unit it goes by magnitude.
 type epochLayout time.Duration
