@@ -22,7 +22,7 @@ tests:
       metrics:
         - {$event: "cpu idle=1\ncpu idle=2", $meta: {topic: telegraf, partition: 0, offset: 7, timestamp: 2023-11-14T22:13:20Z}}
     expect:
-      influxdb: [{$encoded: cpu idle=1 1700000000000000007}, {$encoded: cpu idle=2 1700000000000618040}]
+      influxdb: [{$encoded: cpu idle=1 1700000000000000007}, {$encoded: cpu idle=2 1700000000000618041}]
 
   - name: integers can be written as floats
     env: {INFLUXDB_INTEGERS: float}

@@ -188,7 +188,7 @@ func TestBurstOfNewKeysStaysNearTheGoal(t *testing.T) {
 		for window := range 2 {
 			r.advance(30 * time.Second)
 			got := r.feed(repeat("rare", 1), unique(fmt.Sprint(window, "-"), 40_000))
-			if expectVolume(t, got, 1600, 3300); len(got["rare"]) != 1 {
+			if expectVolume(t, got, 1600, 2600); len(got["rare"]) != 1 {
 				t.Error("the rare key was lost in the burst")
 			}
 		}

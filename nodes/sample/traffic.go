@@ -71,9 +71,7 @@ func (t *traffic) decide(groupName, key []byte, goal int64, now time.Time) (rate
 	g := t.group(groupHash, goal, now)
 	if g == nil {
 		t.groupOverflow.Inc()
-		w := t.ungrouped.Load()
-		rate = t.evenRate(w, goal, now)
-		return rate, w.keeps(groupHash, w.overflow.count.Add(1), rate)
+		return t.evenly(t.ungrouped.Load(), groupHash, goal, now)
 	}
 	// While one worker works the new rates out, the others go on with the old.
 	if now.Sub(g.window.Load().start) >= t.window && g.turning.TryLock() {
@@ -86,8 +84,11 @@ func (t *traffic) decide(groupName, key []byte, goal int64, now time.Time) (rate
 	w, hash := g.window.Load(), mix(groupHash, xxhash.Sum64(key), 0)|1
 	s := t.slotOf(w, hash, key)
 	count := s.count.Add(1)
-	if rate = t.rate(w, hash, s, count, goal, now); s == &w.overflow {
-		hash = groupHash
+	if rate = t.rate(w, hash, s, count, goal); rate == 0 {
+		return t.evenly(w, groupHash, goal, now)
+	}
+	if s == &w.overflow {
+		hash = ^groupHash
 	}
 	return rate, w.keeps(hash, count, rate)
 }

@@ -23,7 +23,7 @@ type window struct {
 	// First sightings have their own share, which a new common key cannot use up.
 	newKeys, newRepeats atomic.Int64
 	// even counts the events that were sampled evenly, and kept estimates those that
-	// were kept by their key's rate. Only a goal in events a second needs them.
+	// were kept by their key's rate.
 	even, kept atomic.Int64
 }
 
@@ -54,10 +54,10 @@ func (t *traffic) slotOf(w *window, hash uint64, key []byte) *slot {
 	return &w.overflow
 }
 
-// rate is the rate for the event that brought a slot to count.
-func (t *traffic) rate(w *window, hash uint64, s *slot, count, goal int64, now time.Time) (rate int64) {
+// rate is the rate for the event that brought a slot to count, or 0 if its key has none.
+func (t *traffic) rate(w *window, hash uint64, s *slot, count, goal int64) (rate int64) {
 	if w.rates == nil {
-		return t.evenRate(w, goal, now)
+		return 0
 	}
 	if known := w.rates.find(hash); known != nil {
 		rate = known.rate
@@ -72,17 +72,18 @@ func (t *traffic) rate(w *window, hash uint64, s *slot, count, goal int64, now t
 	case count == 1 && w.newKeys.Add(-1) >= 0, count > 1 && w.newRepeats.Add(-1) >= 0:
 		return 1
 	default:
-		return t.evenRate(w, goal, now)
+		return 0
 	}
 }
 
-// evenRate meets the goal with no regard to keys.
-func (t *traffic) evenRate(w *window, goal int64, now time.Time) int64 {
-	if !t.perSecond {
-		return goal
+// evenly meets the goal with no regard to keys.
+func (t *traffic) evenly(w *window, groupHash uint64, goal int64, now time.Time) (rate int64, keep bool) {
+	count := w.even.Add(1)
+	if rate = goal; t.perSecond {
+		allowed := float64(goal) * max(now.Sub(w.start), min(time.Second, t.window)).Seconds()
+		rate = int64(math.Ceil(float64(count) / allowed))
 	}
-	allowed := float64(goal) * max(now.Sub(w.start), min(time.Second, t.window)).Seconds()
-	return int64(math.Ceil(float64(w.even.Add(1)) / allowed))
+	return rate, w.keeps(groupHash, count, rate)
 }
 
 // braked holds back a surge that last window's rates did not foresee. Once the
@@ -138,7 +139,7 @@ func (t *traffic) next(w *window, goal int64, now time.Time) *window {
 			*targets[i] = 1
 		}
 	}
-	share := int64(min(max(budget/2, floor, leastNewEvents), maxRate))
+	share := int64(min(max(budget/4, floor, leastNewEvents), maxRate))
 	following.newKeys.Store(share)
 	following.newRepeats.Store(share)
 	return following

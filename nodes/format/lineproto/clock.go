@@ -26,6 +26,6 @@ func (c *Clock) Next(now time.Time) int64 {
 func Spread(partition int32, offset int64, line int) int64 {
 	// Multiples of the golden ratio and of √2 stay far apart, which leaves the most
 	// room for consecutive offsets between them.
-	const lineStep, partitionStep = 618_033, 414_213
+	const lineStep, partitionStep = 618_034, 414_214
 	return (offset + int64(line)*lineStep + int64(partition)*partitionStep) % int64(time.Millisecond)
 }
