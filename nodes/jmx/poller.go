@@ -65,8 +65,8 @@ func (p *poller) pollWithRetries(ctx context.Context, out engine.Outlet) {
 			return
 		}
 		if err == nil {
-			p.polls.Inc()
 			p.pollSeconds.Set(time.Since(start).Seconds())
+			p.polls.Inc()
 			p.env.Health.Recover()
 			return
 		}

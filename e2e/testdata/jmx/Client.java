@@ -8,6 +8,7 @@ import javax.management.remote.*;
  * Polls with the JDK's own client, making the calls that kafka-connect-jmx makes.
  * Arguments: URL, pattern, number of polls, and optionally user and password. It
  * prints the last poll as JSON, and the seconds that each took on standard error.
+ * With -Dbulk=true it reads each bean with one call, which is quicker.
  */
 public class Client {
     public static void main(String[] args) throws Exception {
@@ -28,18 +29,29 @@ public class Client {
         Map<String, Map<String, String>> beans = new TreeMap<>();
         for (ObjectName name : checked(connector).queryNames(pattern, null)) {
             Map<String, String> values = new TreeMap<>();
-            for (MBeanAttributeInfo attribute : checked(connector).getMBeanInfo(name).getAttributes()) {
-                try {
-                    if (attribute.isReadable()) {
-                        values.put(attribute.getName(), Objects.toString(checked(connector).getAttribute(name, attribute.getName()), null));
-                    }
-                } catch (JMException | IOException | RuntimeException leftOut) {
-                    // as the connector does
-                }
+            String[] readable = Arrays.stream(checked(connector).getMBeanInfo(name).getAttributes())
+                .filter(MBeanAttributeInfo::isReadable).map(MBeanAttributeInfo::getName).toArray(String[]::new);
+            for (Attribute attribute : read(connector, name, readable)) {
+                values.put(attribute.getName(), Objects.toString(attribute.getValue(), null));
             }
             beans.put(name.getCanonicalName(), values);
         }
         return beans;
+    }
+
+    static List<Attribute> read(JMXConnector connector, ObjectName bean, String[] names) throws Exception {
+        if (Boolean.getBoolean("bulk")) {
+            return connector.getMBeanServerConnection().getAttributes(bean, names).asList();
+        }
+        List<Attribute> attributes = new ArrayList<>();
+        for (String name : names) {
+            try {
+                attributes.add(new Attribute(name, checked(connector).getAttribute(bean, name)));
+            } catch (JMException | IOException | RuntimeException leftOut) {
+                // as the connector does
+            }
+        }
+        return attributes;
     }
 
     /** The connector tests its connection before every call. */
