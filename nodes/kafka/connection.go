@@ -118,11 +118,11 @@ func (c *boundConn) Close() error {
 func (c *Connector) explain(address string, err error) error {
 	_, garbled := errors.AsType[sarama.PacketDecodingError](err)
 	_, notTLS := errors.AsType[tls.RecordHeaderError](err)
-	_, noToken := errors.AsType[*tokenError](err)
+	token, noToken := errors.AsType[*tokenError](err)
 	cause := strings.Join(strings.Fields(strings.TrimPrefix(err.Error(), "kafka server: ")), " ")
 	switch {
 	case noToken:
-		return err
+		return token
 	case errors.Is(err, sarama.ErrSASLAuthenticationFailed):
 		return fmt.Errorf("broker %s refused the login (%s): check %s", address, cause, c.login.settings)
 	case errors.Is(err, sarama.ErrUnsupportedSASLMechanism):

@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"net/http"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -16,6 +18,7 @@ import (
 
 	"github.com/dataflow/dataflow/compiler/spec"
 	"github.com/dataflow/dataflow/dsl"
+	"github.com/dataflow/dataflow/nodes/transport"
 )
 
 // SASL is how a client logs in to the brokers.
@@ -41,6 +44,8 @@ type SASL struct {
 	Region string `yaml:"region"`
 	// ServiceName is the first part of the brokers' Kerberos principals, for `gssapi`.
 	ServiceName string `yaml:"service_name"`
+	// Kerberos is the identity that `gssapi` logs in as.
+	Kerberos *transport.Kerberos `yaml:"kerberos"`
 }
 
 // SetDefaults implements dsl.Defaulter.
@@ -61,27 +66,31 @@ func (s *SASL) compile(c *spec.Context, encrypted bool) *login {
 	case "oauthbearer":
 		s.takes(c, map[string]any{"token_url": &s.TokenURL, "client_id": &s.ClientID, "client_secret": &s.ClientSecret}, &s.Scopes, &s.Extensions)
 		return &login{bearer(s.oauthTokens()), "`sasl.client_id` and `sasl.scopes`"}
-	case "aws_msk_iam":
-		if s.takes(c, map[string]any{"region": &s.Region}); !encrypted {
+	case "gssapi":
+		s.takes(c, map[string]any{"kerberos": &s.Kerberos}, &s.ServiceName)
+		return &login{s.gssapi(s.Kerberos.Compile(c)), "`sasl.kerberos` and `sasl.service_name`"}
+	default:
+		if s.takes(c, map[string]any{"region": &s.Region}); !encrypted && c.IsSet(&s.Mechanism) {
 			c.Warnf(&s.Mechanism, "Amazon MSK takes IAM logins only over TLS").Hint("add `tls: {}`")
 		}
 		return &login{bearer(s.awsToken), "`sasl.region`, the AWS credentials and their IAM policy"}
 	}
-	return nil
 }
 
 // takes reports the settings that the mechanism lacks, and those it would ignore.
 func (s *SASL) takes(c *spec.Context, required map[string]any, optional ...any) {
-	if !c.IsKnown(&s.Mechanism) {
+	if !c.IsSet(&s.Mechanism) || !c.IsKnown(&s.Mechanism) {
 		return
 	}
 	used := optional
-	for name, setting := range required {
-		if used = append(used, setting); !c.IsSet(setting) {
+	for _, name := range slices.Sorted(maps.Keys(required)) {
+		setting := required[name]
+		// A variable that is set to nothing is as good as missing.
+		if used = append(used, setting); c.IsKnown(setting) && reflect.ValueOf(setting).Elem().IsZero() {
 			c.Errorf(&s.Mechanism, "`%s` needs `sasl.%s`", s.Mechanism, name)
 		}
 	}
-	all := []any{&s.Username, &s.Password, &s.TokenURL, &s.ClientID, &s.ClientSecret, &s.Scopes, &s.Extensions, &s.Region, &s.ServiceName}
+	all := []any{&s.Username, &s.Password, &s.TokenURL, &s.ClientID, &s.ClientSecret, &s.Scopes, &s.Extensions, &s.Region, &s.ServiceName, &s.Kerberos}
 	c.NoEffect("with `"+s.Mechanism+"`", slices.DeleteFunc(all, func(setting any) bool { return slices.Contains(used, setting) })...)
 }
 
@@ -93,6 +102,17 @@ func (s *SASL) configurePassword(config *sarama.Config) {
 		hash = scram.SHA512
 	}
 	sasl.SCRAMClientGeneratorFunc = func() sarama.SCRAMClient { return &scramClient{hash: hash} }
+}
+
+func (s *SASL) gssapi(id *transport.Identity) func(*sarama.Config) {
+	return func(config *sarama.Config) {
+		config.Net.SASL.Mechanism = sarama.SASLTypeGSSAPI
+		config.Net.SASL.GSSAPI = sarama.GSSAPIConfig{
+			AuthType: sarama.KRB5_KEYTAB_AUTH, Username: id.Username, Realm: id.Realm, ServiceName: s.ServiceName,
+			KeyTabPath: id.KeytabPath, KerberosConfigPath: id.ConfigPath,
+			DisablePAFXFAST: true, // Active Directory does not answer the probe
+		}
+	}
 }
 
 type scramClient struct {

@@ -37,7 +37,7 @@ type Source struct {
 	SessionTimeout time.Duration `yaml:"session_timeout" min:"100ms"`
 	// RefreshInterval is how often to look for new topics and partitions.
 	RefreshInterval time.Duration `yaml:"refresh_interval" min:"10ms"`
-	format.Input
+	format.KeyedInput
 }
 
 // SetDefaults implements dsl.Defaulter.

@@ -3,6 +3,8 @@ package kafka
 import (
 	"bytes"
 	"fmt"
+	"os"
+	"path/filepath"
 	"strconv"
 	"strings"
 	"testing"
@@ -273,5 +275,24 @@ func TestWrongSettings(t *testing.T) {
 		"sources: {in: {type: kafka, sasl: {}}}\nsinks: {out: {type: kafka, inputs: in}}": "needs `topic`",
 	} {
 		contains(t, r.Problems(pipeline), want)
+	}
+}
+
+func TestKeysAreDecoded(t *testing.T) {
+	for settings, test := range map[string]struct{ key, template, want string }{
+		"json":                              {`{"id":9007199254740993}`, "$meta.key.id", "9007199254740993"},
+		"logfmt":                            {"id=a", "$meta.key", `{"id":"a"}`},
+		"{format: avro, schemas: key.avsc}": {"\x54", "$meta.key.id + 1", "43"},
+	} {
+		t.Run(settings, func(t *testing.T) {
+			b := newBroker(t, 1)
+			b.produce(&kgo.Record{Key: []byte(`x="`), Value: []byte("1")}, &kgo.Record{Key: []byte(test.key), Value: []byte("2")})
+			r := b.rig()
+			must(t, os.WriteFile(filepath.Join(r.Dir, "key.avsc"), []byte(`{"type":"record","name":"Key","fields":[{"name":"id","type":"long"}]}`), 0o600))
+			r.Start(showing("key_format: "+settings, `["{{ `+test.template+` }}", "{{ $event }}"]`))
+			same(t, "events", awaitLines(t, r, 1), []string{"[" + test.want + ",2]"})
+			stop(t, r)
+			contains(t, fmt.Sprint(r.Rejected()), "the key does not fit `key_format`")
+		})
 	}
 }

@@ -19,8 +19,10 @@ import (
 
 const (
 	// A batch for the pipeline ends at whichever of these comes first.
-	sendBytes  = 512 << 10
+	sendBytes  = 256 << 10
 	sendEvents = 4096
+	// windowBytes is how much is inflated at a time, unless a record needs more.
+	windowBytes = 256 << 10
 	// maxHeaders is the most headers of one record.
 	maxHeaders = 1 << 16
 	// recordSlack is the room for a record's key and headers, beyond max_event_bytes.
@@ -112,7 +114,7 @@ func (u *unpacker) makeRoom(rest []byte) {
 	if u.pendingBytes > 0 {
 		u.flush()
 	}
-	if size := max(min(2*len(rest), u.maxEventBytes+recordSlack+1), sendBytes); size > cap(u.window) {
+	if size := max(min(2*len(rest), u.maxEventBytes+recordSlack+1), windowBytes); size > cap(u.window) {
 		u.window = make([]byte, 0, size)
 	}
 	u.window = append(u.window[:0], rest...)
@@ -138,7 +140,11 @@ func (u *unpacker) skipRecord(b recordBatch, start []byte, stream io.Reader) err
 
 // takeRecords takes the whole records at the start of data, and returns the rest.
 func (u *unpacker) takeRecords(b recordBatch, data []byte) []byte {
-	for u.err == nil {
+	for cold := len(data); u.err == nil; {
+		if len(data) <= cold {
+			cold = max(len(data)-warmBytes, 0)
+			warm(data[:len(data)-cold])
+		}
 		size, n := binary.Varint(data)
 		if n <= 0 || size < 0 || size > int64(len(data)-n) {
 			break
@@ -162,6 +168,19 @@ func (u *unpacker) takeRecords(b recordBatch, data []byte) []byte {
 		}
 	}
 	return data
+}
+
+const warmBytes, cacheLine = 16 << 10, 64
+
+// warm brings data into the CPU's cache. Its loads overlap, while each hop from
+// one record to the next would wait for memory in turn.
+//
+//go:noinline
+func warm(data []byte) (sum byte) {
+	for i := 0; i < len(data); i += cacheLine {
+		sum += data[i]
+	}
+	return sum
 }
 
 // parse reads as much of a record as there is, and reports whether it is sound.
