@@ -119,7 +119,7 @@ func (s *source) Run(ctx context.Context, out engine.Outlet) error {
 }
 
 func (s *source) Close() (err error) {
-	// A source that is stopped before it could run may still have inherited records.
+	// If a reload is called off after the old source has ended, its records are left to this one.
 	grace, cancel := context.WithTimeout(context.Background(), engine.RetireTimeout)
 	defer cancel()
 	for _, h := range s.holds {
