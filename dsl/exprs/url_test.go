@@ -28,7 +28,12 @@ func TestURLAndObjectFunctions(t *testing.T) {
 		`merge({a: 1, b: 2}, {a: 3, c: 4})`:              `{"a":3,"b":2,"c":4}`,
 		`merge({p_k: 0}, {k: 1, "\"": 2}, "p_")`:         `{"p_k":1,"p_\"":2}`,
 		`merge({a: 1}, missing, "p_")`:                   `{"a":1}`,
-		`merge(o, n)`:                                    `!takes two objects`,
+		`[text_or_nil("a"), text_or_nil(""), text_or_nil(n), list_or_nil([0]), list_or_nil(fromJSON("[ ]")), list_or_nil(r)]`: `["a",null,null,[0],null,null]`,
+
+		`[count_or_nil(n), count_or_nil(2.9), count_or_nil(0.9), count_or_nil("5"), count_or_nil(1e300)]`: `[5,2,null,null,null]`,
+
+		`regex_extract(r, "/users/([0-9]+)", 1)`: `"7"`,
+		`merge(o, n)`:                            `!takes two objects`,
 	} {
 		e, view, problems := compileTemplate(t, quoted(expression), body)
 		if len(problems) > 0 {

@@ -38,7 +38,7 @@ type Honeycomb struct {
 // SetDefaults implements dsl.Defaulter.
 func (h *Honeycomb) SetDefaults() {
 	h.URL.URL = url.URL{Scheme: "https", Host: "api.honeycomb.io"}
-	h.Compression, h.Concurrency, h.Batch.MaxEvents = "gzip", 16, 2000
+	h.Compression, h.Concurrency, h.Batch.MaxEvents = "zstd", 16, 2000
 }
 
 // Compile implements the node.

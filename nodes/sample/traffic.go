@@ -73,8 +73,8 @@ func (t *traffic) decide(groupName, key []byte, goal int64, now time.Time) (rate
 		t.groupOverflow.Inc()
 		return t.evenly(t.ungrouped.Load(), groupHash, goal, now)
 	}
-	// While one worker works the new rates out, the others go on with the old.
-	if now.Sub(g.window.Load().start) >= t.window && g.turning.TryLock() {
+	if now.Sub(g.window.Load().start) >= t.window {
+		g.turning.Lock()
 		if w := g.window.Load(); now.Sub(w.start) >= t.window {
 			g.window.Store(t.next(w, goal, now))
 			g.emptied = false
@@ -118,11 +118,12 @@ func (t *traffic) group(hash uint64, goal int64, now time.Time) *group {
 
 // sweep frees, once a window, what silent groups hold.
 func (t *traffic) sweep(now time.Time) {
-	if !t.sweeping.TryLock() {
+	t.sweeping.Lock()
+	defer t.sweeping.Unlock()
+	if now.Sub(t.ungrouped.Load().start) < t.window {
 		return
 	}
-	defer t.sweeping.Unlock()
-	t.ungrouped.Store(&window{start: now})
+	defer t.ungrouped.Store(&window{start: now})
 	life := max(groupLife, 2*keyWindows*t.window)
 	if t.size.Load() >= int64(t.maxGroups) || t.spareKeys.Load() <= 0 {
 		life = 2 * t.window

@@ -82,7 +82,8 @@ var disputed = regexp.MustCompile(`[\x00-\x09\x0b-\x1f\x7f]|\\[nrt]|=[-.\d]+[_xX
 func FuzzScanAgreesWithTheLibrary(f *testing.F) {
 	for _, seed := range []string{
 		typical, `m v=1`, `a\ b\,c=d,k\==v\ \\,x f\ =1u,g="a\"\\b\c"  -5 `, "m s=\"a\nb\" 1\nn v=1", `m a=.5,b=5.,c=007,d=-0,e=1E+5,f=007i,g=T`,
-		`m v=9223372036854775808i`, `m v=1e999`, `m,t= v=1`, `m,t=a=b v=1`, `m v=1,`, `m v=+1`, `m v=NaN`, `m v=1 1 1`, `m\`, `m v="`, `m v=-`, `m v=1e`,
+		`m v=9223372036854775808i`, `m v=1e999`, `m v=1 9223372036854775806`, `m v=1 9223372036854775809`, `m v=1 18446744073709551617`,
+		`m,t= v=1`, `m,t=a=b v=1`, `m v=1,`, `m v=+1`, `m v=NaN`, `m v=1 1 1`, `m\`, `m v="`, `m v=-`, `m v=1e`,
 	} {
 		f.Add([]byte(seed))
 	}

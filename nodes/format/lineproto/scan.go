@@ -8,6 +8,7 @@ import (
 	"bytes"
 	"fmt"
 	"math"
+	"math/bits"
 	"strconv"
 	"time"
 
@@ -24,8 +25,8 @@ type Line struct {
 	HasUnsigned bool
 }
 
-// MaxTime is the latest time that InfluxDB stores, and -MaxTime the earliest.
-const MaxTime = math.MaxInt64 - 1
+// maxTime is the latest time that InfluxDB stores, and -maxTime the earliest.
+const maxTime = math.MaxInt64 - 1
 
 // SkipBlank cuts white space and comment lines from the start of text.
 func SkipBlank(text []byte) []byte {
@@ -88,15 +89,18 @@ func (l *Line) scan(b []byte, unit time.Duration) (i int, problem string) {
 	}
 	end := i
 	if i = skipSpaces(b, i); !endsLine(b, i) {
-		end = digitsEnd(b, skipMinus(b, i))
-		stamp, ok := event.ParseInt(b[i:end])
-		if !ok || !endsLine(b, skipSpaces(b, end)) {
-			return i, "only a timestamp, as a 64-bit integer, may follow the fields"
+		first := skipMinus(b, i)
+		var stamp uint64
+		if stamp, end = readDigits(b, first); end == first || !endsLine(b, skipSpaces(b, end)) {
+			return i, "only a timestamp, as an integer, may follow the fields"
 		}
-		if limit := MaxTime / int64(unit); stamp > limit || stamp < -limit {
+		overflow, nanos := bits.Mul64(stamp, uint64(unit))
+		if overflow > 0 || nanos > maxTime {
 			return i, "the timestamp is outside the years 1677 to 2262: is `precision` right?"
 		}
-		l.Time, l.HasTime = stamp*int64(unit), true
+		if l.Time, l.HasTime = int64(nanos), true; first > i {
+			l.Time = -l.Time
+		}
 	}
 	l.Bytes = b[:end]
 	return end, ""
@@ -151,6 +155,17 @@ func digitsEnd(b []byte, i int) int {
 		i++
 	}
 	return i
+}
+
+// readDigits gives some number above maxTime for any that is.
+func readDigits(b []byte, i int) (n uint64, end int) {
+	for ; uint(i) < uint(len(b)) && b[i]-'0' <= 9; i++ {
+		if n > maxTime/10 {
+			return math.MaxUint64, digitsEnd(b, i)
+		}
+		n = n*10 + uint64(b[i]-'0')
+	}
+	return n, i
 }
 
 func valueEnd(b []byte, start int) (end int, problem string) {
