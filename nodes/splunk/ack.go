@@ -15,6 +15,7 @@ import (
 // ticket is a request that HEC has taken and not yet acknowledged.
 type ticket struct {
 	deadline time.Time
+	hurried  bool
 	outcome  chan engine.Result
 }
 
@@ -42,6 +43,17 @@ func (c *channel) settle(id int64, result engine.Result) {
 func (c *channel) distrust() {
 	c.retired = true
 	c.settle(0, engine.Resend())
+}
+
+// hurry is for a channel that has lost touch with its indexer. If that restarted,
+// nothing pending will ever be acknowledged, so the full wait would only stall.
+func (s *sink) hurry(c *channel) {
+	soon := time.Now().Add(s.AckTimeout / 10)
+	for _, t := range c.pending {
+		if soon.Before(t.deadline) {
+			t.deadline, t.hurried = soon, true
+		}
+	}
 }
 
 // expect notes the id of a post, and returns the result for its events.
@@ -101,6 +113,9 @@ func (s *sink) collect(c *channel) {
 	ctx, cancel := context.WithTimeout(s.alive, min(s.Timeout, max(s.AckTimeout, time.Second)))
 	defer cancel()
 	reply, err := s.ask(ctx, c, slices.Sorted(maps.Keys(c.pending)))
+	if err != nil || reply.Acks == nil && reply.hidesOutcome() {
+		s.hurry(c)
+	}
 	if err == nil && reply.Acks == nil {
 		err = reply.err()
 	}
@@ -117,15 +132,18 @@ func (s *sink) collect(c *channel) {
 	for id, t := range c.pending {
 		if now.After(t.deadline) {
 			c.retired = true
-			overdue := fmt.Errorf("%s did not acknowledge a request within the `ack_timeout` of %s", c.indexer.name, s.AckTimeout)
-			c.settle(id, s.afterTimeout(c, overdue))
+			c.settle(id, s.overdue(c, t))
 		}
 	}
 }
 
-func (s *sink) afterTimeout(c *channel, err error) engine.Result {
+func (s *sink) overdue(c *channel, t *ticket) engine.Result {
 	if s.Ack == ackOff {
 		return engine.Delivered()
+	}
+	err := fmt.Errorf("%s did not acknowledge a request within the `ack_timeout` of %s", c.indexer.name, s.AckTimeout)
+	if t.hurried {
+		err = fmt.Errorf("%s has not acknowledged a request from before its connection failed, and may have restarted", c.indexer.name)
 	}
 	return s.failOver(c.indexer, err, 0, engine.Retry(err))
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
 	"net/http"
 	"sync"
 	"time"
@@ -112,7 +113,10 @@ func (s *sink) post(ctx context.Context, indexer *indexer, to destination, body 
 	}
 	reply, err := s.call(ctx, c, path, transport.Request{Body: body, Compression: s.Compression})
 	switch {
+	case neverSent(err):
+		s.hurry(c)
 	case err != nil || reply.hidesOutcome():
+		s.hurry(c)
 		c.distrust()
 	case reply.AckID != nil:
 		taken = s.expect(c, *reply.AckID)
@@ -125,6 +129,11 @@ func (s *sink) post(ctx context.Context, indexer *indexer, to destination, body 
 		taken = engine.Resend()
 	}
 	return reply, taken, err
+}
+
+func neverSent(err error) bool {
+	failure, ok := errors.AsType[*net.OpError](err)
+	return ok && failure.Op == "dial"
 }
 
 // isolate deals with a request at one of whose events HEC stopped. Those before
