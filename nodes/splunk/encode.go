@@ -23,6 +23,10 @@ type eventEncoder struct {
 	fixedIndex    []byte
 	varyingFields bool
 	flattener
+
+	// Neighbours often share a timestamp, so the last one's member is kept.
+	lastNanos int64
+	lastTime  []byte
 }
 
 func newEventEncoder(h *HEC, t *templates, refused *refusedIndexes) *eventEncoder {
@@ -126,9 +130,13 @@ func (e *eventEncoder) encodeTime(v *event.View, given *envelope, item *engine.I
 	case given.hasTime:
 		nanos, known = given.time, true
 	}
-	if known {
-		item.Body = append(appendSeconds(append(item.Body, `"time":`...), nanos), ',')
+	if !known {
+		return nil
 	}
+	if nanos != e.lastNanos || e.lastTime == nil {
+		e.lastNanos, e.lastTime = nanos, append(appendSeconds(append(e.lastTime[:0], `"time":`...), nanos), ',')
+	}
+	item.Body = append(item.Body, e.lastTime...)
 	return nil
 }
 
