@@ -69,7 +69,6 @@ func (s *source) Run(ctx context.Context, out engine.Outlet) error {
 		select {
 		case <-s.slot.after:
 		case <-ctx.Done():
-			return nil
 		}
 	}
 	err := s.inner.Run(ctx, out)
