@@ -14,8 +14,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/VictoriaMetrics/metrics"
-
 	"github.com/dataflow/dataflow/cmd/supervisor"
 )
 
@@ -102,7 +100,7 @@ func reply[T any](w http.ResponseWriter, status int, body T) {
 func (s *server) metrics(w http.ResponseWriter, _ *http.Request) {
 	w.Header().Set("Content-Type", "text/plain; version=0.0.4; charset=utf-8")
 	s.WriteMetrics(w)
-	metrics.WriteProcessMetrics(w)
+	supervisor.WriteProcessMetrics(w)
 }
 
 // ready gives its reasons, which may quote an event, only to those whom the guard admits.

@@ -130,6 +130,9 @@ func queueCells(q *supervisor.QueueStatus, now time.Time) []string {
 		return nil
 	}
 	cells := []string{fmt.Sprintf("%d%%", min(100*q.Bytes/max(q.MaxBytes, 1), 100))}
+	if q.SpillBytes > 0 {
+		cells[0] += " + " + humanize.IBytes(uint64(q.SpillBytes)) + " on disk"
+	}
 	if !q.Oldest.IsZero() {
 		cells = append(cells, max(now.Sub(q.Oldest), 0).Round(100*time.Millisecond).String())
 	}

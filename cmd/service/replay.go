@@ -87,8 +87,8 @@ func (s stopped) loadForReplay(only string) ([]*compiler.Pipeline, error) {
 			if n.OpenSource != nil {
 				n.OpenSource = func(*engine.Env) (engine.Source, error) { return silent{}, nil }
 			}
-			// A replay can wait, so it need lose nothing.
-			if n.Sink != nil && n.Sink.Delivery.WhenFull == engine.Drop {
+			// A replay can wait, so it need neither drop nor spill.
+			if n.Sink != nil {
 				n.Sink.Delivery.WhenFull = engine.Block
 			}
 		}

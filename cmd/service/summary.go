@@ -6,6 +6,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/dustin/go-humanize"
+
 	"github.com/dataflow/dataflow/cmd/supervisor"
 	"github.com/dataflow/dataflow/engine"
 	"github.com/dataflow/dataflow/engine/rejects"
@@ -15,7 +17,8 @@ import (
 type totals struct {
 	read, delivered, filtered, sampledOut, rejected, dropped, pending uint64
 	// stored counts the rejections that went to the rejects file.
-	stored uint64
+	stored     uint64
+	spillBytes uint64
 }
 
 func totalsOf(pipeline supervisor.PipelineStatus) (t totals) {
@@ -29,6 +32,7 @@ func totalsOf(pipeline supervisor.PipelineStatus) (t totals) {
 			t.stored = n.Out
 		case n.Role == engine.SinkRole && !n.BuiltIn:
 			t.delivered, t.pending = t.delivered+n.Out, t.pending+uint64(n.Queue.Events)
+			t.spillBytes += uint64(n.Queue.SpillBytes)
 		}
 	}
 	return t
@@ -46,7 +50,7 @@ func (s *Service) summarise() {
 		if s.options.JSONLogs {
 			s.Log.Info("summary", "pipeline", pipeline.Name, "read", t.read, "delivered", t.delivered, "filtered", t.filtered,
 				"sampled_out", t.sampledOut, "rejected", t.rejected, "dropped", t.dropped, "pending", t.pending,
-				"took", took, "dry_run", status.DryRun)
+				"spill_bytes", t.spillBytes, "took", took, "dry_run", status.DryRun)
 			continue
 		}
 		fmt.Fprintf(s.stderr, "%s: %s in %s\n", pipeline.Name, t.spell(status.DryRun), took)
@@ -72,5 +76,8 @@ func (t totals) spell(dryRun bool) string {
 	add(t.rejected, "rejected")
 	add(t.dropped, "dropped")
 	add(t.pending, "still pending")
+	if t.spillBytes > 0 {
+		parts = append(parts, humanize.IBytes(t.spillBytes)+" spilled for the next run")
+	}
 	return strings.Join(parts, ", ")
 }

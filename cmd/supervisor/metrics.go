@@ -16,29 +16,6 @@ import (
 
 func init() { metrics.ExposeMetadata(true) }
 
-var help = map[string]string{
-	"dataflow_events_in_total":                      "Events that the node read or received.",
-	"dataflow_events_out_total":                     "Events that the node passed on or delivered.",
-	"dataflow_bytes_in_total":                       "Bytes that the node read or received.",
-	"dataflow_bytes_out_total":                      "Bytes that the node passed on or delivered, before compression.",
-	"dataflow_events_filtered_total":                "Events that ended at the node on purpose.",
-	"dataflow_events_sampled_out_total":             "Events that a sampler left out.",
-	"dataflow_events_rejected_total":                "Events that left by the rejected port.",
-	"dataflow_events_dropped_total":                 "Events that were lost, by when_full: drop or by the protocol.",
-	"dataflow_queue_bytes":                          "Memory that the sink's pending events hold.",
-	"dataflow_queue_max_bytes":                      "Size of the sink's queue.",
-	"dataflow_oldest_pending_seconds":               "Age of the sink's oldest pending event.",
-	"dataflow_request_duration_seconds":             "Time that the sink's requests took.",
-	"dataflow_retries_total":                        "Requests that failed and will be sent again.",
-	"dataflow_kafka_lag":                            "Records of the partition that have yet to be finished.",
-	"dataflow_node_faulty":                          "1 while the node cannot do its work.",
-	"dataflow_node_holding":                         "1 while the node keeps its sources waiting.",
-	"dataflow_config_info":                          "The hash of the running pipeline files.",
-	"dataflow_config_reloads_total":                 "Reloads, by result.",
-	"dataflow_config_last_reload_successful":        "0 if the last reload failed, and so the files are not what is running.",
-	"dataflow_config_last_reload_timestamp_seconds": "When the last reload was tried, or the process started.",
-}
-
 // WriteMetrics writes every running node's series, and those of reloading, in
 // Prometheus' text format.
 func (s *Supervisor) WriteMetrics(w io.Writer) {
@@ -59,6 +36,14 @@ func (s *Supervisor) WriteMetrics(w io.Writer) {
 	metrics.WriteCounterUint64(&text, `dataflow_config_reloads_total{result="failure"}`, uint64(config.Failures))
 	metrics.WriteGaugeUint64(&text, "dataflow_config_last_reload_successful", oneIf(last.OK))
 	metrics.WriteGaugeUint64(&text, "dataflow_config_last_reload_timestamp_seconds", uint64(last.Time.Unix()))
+	writeByFamily(w, text.Bytes())
+}
+
+// WriteProcessMetrics writes the usual series of a Go process.
+func WriteProcessMetrics(w io.Writer) {
+	var text bytes.Buffer
+	metrics.WriteProcessMetrics(&text)
+	metrics.WriteFDMetrics(&text)
 	writeByFamily(w, text.Bytes())
 }
 
@@ -87,6 +72,8 @@ func writeByFamily(w io.Writer, text []byte) {
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(families)) {
-		_, _ = families[name].WriteTo(w) // a scraper that has gone needs no answer
+		if help[name] != "" || strings.HasPrefix(name, "dataflow_") {
+			_, _ = families[name].WriteTo(w) // a scraper that has gone needs no answer
+		}
 	}
 }

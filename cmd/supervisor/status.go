@@ -57,11 +57,12 @@ type NodeStatus struct {
 
 // QueueStatus is a sink's queue.
 type QueueStatus struct {
-	Events   int             `json:"events"`
-	Bytes    int             `json:"bytes"`
-	MaxBytes int             `json:"max_bytes"`
-	WhenFull engine.WhenFull `json:"when_full"`
-	Oldest   time.Time       `json:"oldest,omitzero"`
+	Events     int             `json:"events"`
+	Bytes      int             `json:"bytes"`
+	MaxBytes   int             `json:"max_bytes"`
+	WhenFull   engine.WhenFull `json:"when_full"`
+	Oldest     time.Time       `json:"oldest,omitzero"`
+	SpillBytes int64           `json:"spill_bytes,omitempty"`
 }
 
 // Status describes the process.
@@ -113,7 +114,7 @@ func (s *Supervisor) describe(n engine.NodeState) NodeStatus {
 		}
 	}
 	if q := n.Queue; q != nil {
-		node.Queue = &QueueStatus{Events: q.Events, Bytes: q.Bytes, MaxBytes: q.MaxBytes, WhenFull: q.WhenFull, Oldest: q.Oldest}
+		node.Queue = &QueueStatus{Events: q.Events, Bytes: q.Bytes, MaxBytes: q.MaxBytes, WhenFull: q.WhenFull, Oldest: q.Oldest, SpillBytes: q.SpillBytes}
 	}
 	if n.Fault != nil {
 		node.Fault, node.FaultSince = s.Redact(n.Fault.Err.Error()), n.Fault.Since
@@ -136,8 +137,8 @@ func (n *NodeStatus) whyNotReady() string {
 	switch {
 	case n.Fault != "" && (n.Holding || n.BuiltIn || n.Type == "file"):
 		return n.Fault
-	case n.Holding && n.Queue.WhenFull != engine.Block:
-		return "its queue on disk is full"
+	case n.Holding && n.Queue.WhenFull == engine.Spill:
+		return "its spill is full"
 	default:
 		return ""
 	}

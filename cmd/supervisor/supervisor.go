@@ -116,20 +116,13 @@ func (s *Supervisor) keeps(m *member) bool {
 		return false
 	}
 	for _, other := range s.running {
-		if s.options.StayUp || !other.idle() {
+		if s.options.StayUp || other.feeders.Load() > 0 || !other.Idle() {
 			return true
 		}
 	}
 	s.beginStop()
 	s.finish()
 	return false
-}
-
-// idle reports whether nothing feeds the pipeline and it has nothing left to send.
-func (m *member) idle() bool {
-	return m.feeders.Load() == 0 && !slices.ContainsFunc(m.Nodes(), func(n engine.NodeState) bool {
-		return n.Queue != nil && n.Queue.Events > 0 && (n.Queue.WhenFull != engine.Drop || n.Fault == nil)
-	})
 }
 
 // Done is closed when every pipeline has run to its end, or one has failed. It

@@ -104,6 +104,15 @@ func TestAFinishedSourceCanHaveItsSinkMendedAndIsNotReadAgain(t *testing.T) {
 	}
 }
 
+func TestARunEndsOnlyOnceItsSpillIsDelivered(t *testing.T) {
+	r := newRig(t, false)
+	r.apply(r.compile("p", "{type: generate, count: 20000}", "{type: stdout, inputs: [in], queue: {max_bytes: 1KiB, when_full: spill}}"))
+	pipetest.Eventually(t, "the end", r.isDone)
+	if err := r.Stop(); err != nil || len(r.stdout.Lines()) != 20_000 || r.Status().Pipelines[0].Nodes[1].Queue.SpillBytes != 0 {
+		t.Error(err, len(r.stdout.Lines()), r.Status().Pipelines[0].Nodes[1].Queue)
+	}
+}
+
 func TestABlockedPipelineHoldsNoOther(t *testing.T) {
 	r := newRig(t, false)
 	down := httptest.NewServer(http.NotFoundHandler())
@@ -239,6 +248,7 @@ func BenchmarkScrapeAndStatus(b *testing.B) {
 	}
 	for b.Loop() {
 		s.WriteMetrics(new(strings.Builder))
+		supervisor.WriteProcessMetrics(new(strings.Builder))
 		s.Status()
 	}
 }

@@ -137,6 +137,7 @@ const fullness = (n) => Math.min(Math.floor((100 * n.queue.bytes) / n.queue.max_
 function noteOn(n, now) {
   const queue = n.queue?.oldest ? `queue ${fullness(n)}%, ${between(n.queue.oldest, now)} old` : "";
   if (n.state === "holding") return [queue || "failing", "bad"];
+  if (n.queue?.spill_bytes) return [`${size(n.queue.spill_bytes)} on disk`, "warn"];
   if (n.rate.dropped) return [`dropping ${short(n.rate.dropped)}/s`, "bad"];
   if (n.state === "failing" || n.state === "slow") return [queue || "failing", "warn"];
   if (n.rejected) return [`${short(n.rejected)} rejected`, "warn"];

@@ -48,6 +48,7 @@ function nodeAlert(n) {
   const footnote = [
     n.fault && `Failing for ${between(n.fault_since, status.time)}.`,
     q?.oldest && `${whole(q.events)} events wait in its queue (${size(q.bytes)} of ${size(q.max_bytes)}), the oldest for ${between(q.oldest, status.time)}.`,
+    q?.spill_bytes && `${size(q.spill_bytes)} has been spilled to disk.`,
   ].filter(Boolean).join(" ");
   if (n.state === "holding") return alert("bad", [link, " is holding the flow"], n.fault ?? "Its queue is full, and no request has been answered yet.", footnote);
   if (n.rate.dropped) return alert("bad", [link, ` is dropping ${short(n.rate.dropped)} events a second`], n.fault, footnote);
