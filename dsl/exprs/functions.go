@@ -42,7 +42,7 @@ var (
 var functions = map[string]function{
 	"sha256":        {"sha256(value)", 1, 1, nil, stringType, always(nilToNil(hashText))},
 	"regex_replace": {"regex_replace(text, pattern, replacement)", 3, 3, []int{0, 1, 2}, stringType, bindRegexReplace},
-	"regex_extract": {"regex_extract(text, pattern[, group])", 2, 3, []int{0, 1}, stringType, bindRegexExtract},
+	"regex_extract": {"regex_extract(text, pattern[, group])", 2, 3, []int{1}, stringType, bindRegexExtract},
 	"parse_time":    {"parse_time(value, layout[, zone])", 2, 3, []int{1, 2}, timeType, bindParseTime},
 	"format_time":   {"format_time(time, layout[, zone])", 2, 3, []int{1, 2}, anyType, bindFormatTime},
 	"url_shape":     {"url_shape(request[, patterns[, query_keys]])", 1, 3, nil, anyType, always(urlShape)},
