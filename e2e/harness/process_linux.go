@@ -14,7 +14,7 @@ import (
 // dieWithParent keeps a test that crashes from leaving servers behind.
 func dieWithParent(cmd *exec.Cmd) { cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL} }
 
-// PeakMiB is the most resident memory that a running program has had.
+// PeakMiB is the most resident memory that a program has had, or 0 once it has ended.
 func (p *Process) PeakMiB(t testing.TB) float64 { return p.statusMiB(t, "VmHWM:") }
 
 // ResidentMiB is a running program's resident memory.
@@ -23,8 +23,10 @@ func (p *Process) ResidentMiB(t testing.TB) float64 { return p.statusMiB(t, "VmR
 func (p *Process) statusMiB(t testing.TB, field string) float64 {
 	t.Helper()
 	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", p.Process.Pid))
-	Must(t, err)
-	_, rest, _ := strings.Cut(string(status), field)
+	_, rest, alive := strings.Cut(string(status), field)
+	if err != nil || !alive {
+		return 0
+	}
 	var kiB float64
 	_, err = fmt.Sscan(rest, &kiB)
 	Must(t, err)

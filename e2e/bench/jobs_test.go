@@ -1,0 +1,121 @@
+//go:build e2e && linux
+
+package bench
+
+import (
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+)
+
+// job is one piece of work, which several programs do in turn.
+type job struct {
+	name   string
+	events int
+	record recorder
+	// survives says which records must arrive.
+	survives func([]byte) bool
+	from, to medium
+	// The rest is for input from Kafka. convertTo is a format that the records are
+	// first written in, with a schema from the pipelines folder.
+	partitions        int
+	codec             kgo.CompressionCodec
+	convertTo, schema string
+
+	entrants []entrant
+}
+
+type medium int
+
+const (
+	viaKafka medium = iota
+	viaHTTP
+	viaFile
+	viaTCP
+	viaSampledHTTP // only a sample arrives, and its weights are checked
+	nowhere
+)
+
+// entrant is a program with its configuration. The program is dataflow, the
+// floor or one of the peers.
+type entrant struct {
+	name, program, config string
+	env                   []string
+	secure, watched       bool
+	// unchecked is for the floor where it cannot do the job, and does its usual one on the same records.
+	unchecked bool
+	ackDelay  time.Duration
+}
+
+func dataflow(name, config string, env ...string) entrant {
+	return entrant{name: name, program: "dataflow", config: "pipelines/" + config + ".yaml", env: env}
+}
+
+func peer(program, config string) entrant {
+	return entrant{name: program, program: program, config: "peers/" + config}
+}
+
+var (
+	floor      = entrant{name: "floor", program: "floor"}
+	linesFloor = entrant{name: "floor", program: "floor", config: "lines"}
+	roughFloor = entrant{name: "floor", program: "floor", unchecked: true}
+	filterHEC  = dataflow("dataflow", "filter-hec")
+)
+
+func varied(name string, events int, record recorder, partitions int, codec kgo.CompressionCodec) job {
+	return job{name: name, events: events, record: record, survives: notDebug, to: viaHTTP, partitions: partitions, codec: codec, entrants: []entrant{floor, filterHEC}}
+}
+
+var jobs = []job{
+	{name: "filter-hec", events: 2_000_000, record: logRecord, survives: notDebug, to: viaHTTP, entrants: []entrant{
+		floor, filterHEC,
+		dataflow("dataflow, default settings", "filter-hec-defaults"),
+		dataflow("dataflow, with a schema", "filter-hec-schema"),
+		{name: "dataflow, scraped and watched", program: "dataflow", config: filterHEC.config, watched: true},
+		{name: "dataflow, acks after 2 s", program: "dataflow", config: filterHEC.config, ackDelay: 2 * time.Second, env: []string{"QUEUE=512MiB"}},
+		dataflow("dataflow, raw endpoint", "filter-hec", "ENDPOINT=raw"),
+		dataflow("dataflow, gzip", "filter-hec", "COMPRESSION=gzip"),
+		{name: "dataflow, TLS", program: "dataflow", config: filterHEC.config, secure: true, env: []string{"TLS=true"}},
+		peer("fluent-bit", "fluent-bit-filter-hec.conf"), peer("bento", "bento-filter-hec.yaml"), peer("otelcol", "otelcol-filter-hec.yaml"),
+	}},
+	{name: "edit-hec", events: 1_000_000, record: logRecord, survives: apiNotDebug, to: viaHTTP, entrants: []entrant{
+		roughFloor, dataflow("dataflow", "edit-hec"),
+		peer("fluent-bit", "fluent-bit-edit-hec.conf"), peer("bento", "bento-edit-hec.yaml"),
+	}},
+	{name: "influx", events: 2_000_000, record: pointRecord, survives: all, to: viaHTTP, entrants: []entrant{
+		linesFloor, dataflow("dataflow", "influx"), peer("telegraf", "telegraf-influx.conf"),
+	}},
+	{name: "avro-hec", events: 1_000_000, record: logRecord, survives: all, to: viaHTTP, convertTo: "avro", schema: "log.avsc", entrants: []entrant{
+		dataflow("dataflow", "decode-hec"), peer("bento", "bento-avro-hec.yaml"),
+	}},
+	{name: "protobuf-hec", events: 1_000_000, record: logRecord, survives: all, to: viaHTTP, convertTo: "protobuf", schema: "log.proto", entrants: []entrant{
+		dataflow("dataflow", "decode-hec"),
+	}},
+	{name: "avro-influx", events: 1_000_000, record: measurementRecord, survives: all, to: viaHTTP, convertTo: "avro", schema: "measurement.avsc", entrants: []entrant{
+		roughFloor, dataflow("dataflow", "avro-influx"),
+	}},
+	{name: "honeykaf", events: 1_000_000, record: honeykafRecord, survives: all, to: viaSampledHTTP, entrants: []entrant{
+		roughFloor, {name: "dataflow", program: "dataflow", config: "../../pipelines/honeykaf.yaml"},
+	}},
+	{name: "kafka-kafka", events: 1_000_000, record: logRecord, survives: notDebug, entrants: []entrant{
+		dataflow("dataflow", "kafka-kafka"), peer("fluent-bit", "fluent-bit-kafka-kafka.conf"), peer("bento", "bento-kafka-kafka.yaml"),
+	}},
+	{name: "syslog-kafka", events: 1_000_000, record: syslogLine, survives: all, from: viaTCP, entrants: []entrant{
+		dataflow("dataflow", "syslog-kafka"), peer("fluent-bit", "fluent-bit-syslog-kafka.conf"), peer("telegraf", "telegraf-syslog-kafka.conf"),
+	}},
+	{name: "file-parse-file", events: 1_000_000, record: accessLine, survives: all, from: viaFile, to: viaFile, entrants: []entrant{
+		dataflow("dataflow", "file-parse-file"), peer("fluent-bit", "fluent-bit-file-parse-file.conf"),
+	}},
+	{name: "file-discard", events: 2_000_000, record: logRecord, survives: notDebug, from: viaFile, to: nowhere, entrants: []entrant{
+		dataflow("dataflow", "file-discard"),
+	}},
+	{name: "one-partition", events: 300_000, record: logRecord, survives: all, to: viaHTTP, partitions: 1, entrants: []entrant{
+		dataflow("dataflow, one core", "heavy", "GOMAXPROCS=1"), dataflow("dataflow, two cores", "heavy", "GOMAXPROCS=2"),
+	}},
+	varied("100-byte-events", 4_000_000, smallRecord, 0, kgo.NoCompression()),
+	varied("20-KB-events", 40_000, largeRecord, 0, kgo.NoCompression()),
+	varied("deep-json", 1_000_000, deepRecord, 0, kgo.NoCompression()),
+	varied("escaped-json", 1_000_000, escapedRecord, 0, kgo.NoCompression()),
+	varied("zstd-topic", 1_000_000, logRecord, 0, kgo.ZstdCompression()),
+	varied("200-partitions", 1_000_000, logRecord, 200, kgo.NoCompression()),
+}
