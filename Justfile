@@ -27,6 +27,10 @@ e2e-containers *flags:
 faults seed="1" faults="200" events="10000000":
     go test -tags e2e -timeout 3h -count 1 -v ./e2e/faults -seed {{ seed }} -faults {{ faults }} -events {{ events }}
 
+# Reload under steady traffic, and watch memory, goroutines and file descriptors.
+soak time="1h":
+    go test -tags e2e,soak -timeout 0 -count 1 -v ./e2e/faults -run TestSoak -for {{ time }}
+
 # Run the benchmarks whose names match, and print the table. Linux only.
 bench pattern="." rounds="3":
     go test -tags e2e -timeout 2h -run '^$' -benchtime 1x -bench 'Benchmark/{{ pattern }}' ./e2e/bench -rounds {{ rounds }}
@@ -41,7 +45,7 @@ fuzz time="1m":
 
 # Check the code, tests included.
 lint:
-    go vet -tags e2e ./...
+    go vet -tags e2e,soak ./...
     golangci-lint run
 
 # Write the JSON Schema and docs/reference again from the config structs.

@@ -157,7 +157,7 @@ func (e entrant) start(b *testing.B, env []string) *harness.Process {
 		go func() {
 			for !p.Exited() && engine.Sleep(context.Background(), time.Second) {
 				get(admin + "/metrics")
-				get(admin + "/status")
+				get(admin + "/api/status")
 			}
 		}()
 	}
@@ -182,7 +182,7 @@ func (in *input) run(b *testing.B, e entrant) result {
 	defer os.Remove(output)
 	env := append(in.env(), "GROUP="+group, "URL="+server.URL, "PORT="+port(server.URL), "LISTEN_PORT="+port(listen),
 		"OUTPUT="+output, "OUTPUT_DIR="+filepath.Dir(output),
-		"KAFKA_TOPIC="+in.topic, "KAFKA_GROUP="+group, "HONEYCOMB_URL="+server.URL, "HONEYCOMB_WRITEKEY=bench-key")
+		"KAFKA_TOPIC="+in.topic, "KAFKA_GROUP="+group, "HONEYCOMB_URL="+server.URL, "HONEYCOMB_API_KEY=bench-key")
 
 	got, want := &server.tally, in.want.count.Load()
 	var p *harness.Process
