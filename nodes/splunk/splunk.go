@@ -75,7 +75,7 @@ type HEC struct {
 	RestAfterError time.Duration `yaml:"rest_after_error"`
 
 	// Compression is how requests are compressed. `gzip` suits a slow or metered link,
-	// and costs more CPU than all the rest of a pipeline.
+	// and costs CPU at both ends.
 	Compression string `yaml:"compression" enum:"none,gzip"`
 	transport.HTTP
 	spec.Network
