@@ -208,6 +208,6 @@ func testKafkaRestart(t *testing.T, k *harness.Kafka, login string) {
 		}
 		last[n%10] = n
 	}
-	// The reader may repeat what it could not commit while the broker was away.
+	// The reader repeats what it could not commit if the group has dropped it meanwhile.
 	kafkaSame(t, slices.Compact(slices.Sorted(slices.Values(reader.Out.Lines()))), stored)
 }

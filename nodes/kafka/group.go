@@ -29,6 +29,15 @@ type member struct {
 	close    func()
 	eager    bool
 	failures int
+
+	mu sync.Mutex
+	// reached is how far each partition had got when its claim last ended.
+	reached map[partition]progress
+}
+
+type progress struct {
+	offset     int64
+	generation int32
 }
 
 func (c *consumer) readInGroup(ctx context.Context) error {
@@ -40,7 +49,7 @@ func (c *consumer) readInGroup(ctx context.Context) error {
 		hangUp()
 	})()
 
-	m := &member{consumer: c, eager: c.Rebalance == "eager", close: func() {}}
+	m := &member{consumer: c, eager: c.Rebalance == "eager", close: func() {}, reached: map[partition]progress{}}
 	defer func() { m.close() }()
 	c.subscription.follow(ctx, func(ctx context.Context, topics partitionCounts) time.Duration {
 		var err error
@@ -158,7 +167,8 @@ func (m *member) ConsumeClaim(session sarama.ConsumerGroupSession, claim sarama.
 		defer revoke()
 		<-claim.Messages()
 	}()
-	marked := claim.InitialOffset()
+	marked := m.resumeAt(p, progress{claim.InitialOffset(), session.GenerationID()})
+	session.MarkOffset(p.topic, p.index, marked, "")
 	m.reader.read(ctx, p, marked, func(offset int64) {
 		// The offset falls only when the partition has lost its end.
 		if offset < marked {
@@ -168,7 +178,24 @@ func (m *member) ConsumeClaim(session sarama.ConsumerGroupSession, claim sarama.
 		}
 		marked = offset
 	})
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.reached[p] = progress{marked, session.GenerationID()}
 	return nil
+}
+
+// resumeAt is the committed offset, unless this member got further and could not
+// commit, as when the coordinator went down. The generations show that nobody
+// else has had the partition, or reset its offset, in between.
+func (m *member) resumeAt(p partition, committed progress) int64 {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	last, ok := m.reached[p]
+	delete(m.reached, p)
+	if since := committed.generation - last.generation; ok && committed.offset >= 0 && (since == 0 || since == 1) {
+		return max(committed.offset, last.offset)
+	}
+	return committed.offset
 }
 
 // membershipOnly is the client as sarama's consumer group sees it. The group

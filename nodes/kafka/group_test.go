@@ -1,16 +1,19 @@
 package kafka
 
 import (
+	"context"
 	"slices"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/dataflow/dataflow/e2e/pipetest"
+	"github.com/dataflow/dataflow/engine"
 )
 
 func awaitClaims(t *testing.T, r *pipetest.Rig, count int) {
@@ -79,4 +82,62 @@ func TestAStaticMemberKeepsItsPlaceOverARestart(t *testing.T) {
 	members := groups["g"].Members
 	same(t, "events", r.Stdout.Lines(), numbers(0, 2))
 	same(t, "member", []any{len(members), *members[0].InstanceID, members[0].ClientID, leaves.Hits()}, []any{1, "one", "mine", 0})
+}
+
+func TestACoordinatorOutageRepeatsNothing(t *testing.T) {
+	b := newBroker(t, 1)
+	b.produce(numbered(0, 10, 1)...)
+	b.commit(0)
+	commits := b.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.OffsetCommit}, Err: kerr.CoordinatorNotAvailable, Count: -1})
+	r := b.rig().Start(reading("topics: t", "stdout"))
+	awaitLines(t, r, 10)
+	joins := b.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.JoinGroup}, Observe: true, Count: -1})
+	heartbeats := b.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.Heartbeat}, Err: kerr.CoordinatorNotAvailable, Count: -1})
+	must(t, joins.Wait(t.Context(), 1))
+	commits.Remove()
+	heartbeats.Remove()
+	b.produce(numbered(10, 11, 1)...)
+	same(t, "events", awaitLines(t, r, 11), numbers(0, 11))
+}
+
+// lateOutlet keeps the acknowledgements of events for the test to make, and
+// gives a source no time to drain.
+type lateOutlet struct{ acks chan func() }
+
+func (o lateOutlet) Send(_ context.Context, batch *engine.Batch) error {
+	if len(batch.Events) == 0 {
+		batch.Done()
+	} else {
+		o.acks <- batch.Done
+	}
+	return nil
+}
+
+func (lateOutlet) Flush() {}
+
+func (lateOutlet) Grace() context.Context {
+	ctx, cancel := context.WithCancel(context.Background())
+	cancel()
+	return ctx
+}
+
+func TestAnAcknowledgementAfterARevocationIsIgnored(t *testing.T) {
+	b := newBroker(t, 1)
+	b.produce(numbered(0, 10, 1)...)
+	r := b.rig().Start(writing("topic: t"))
+	node := r.Compile(reading("topics: t, rebalance: eager", "stdout")).Plan.Nodes[0]
+	source, err := node.OpenSource(&engine.Env{Host: r.Host, Log: r.Host.Log, Health: &engine.Health{}, Stats: r.Node("in").Stats})
+	must(t, err)
+	defer source.Close()
+	ctx, cancel := context.WithCancel(t.Context())
+	out, ended := lateOutlet{make(chan func(), 2)}, make(chan error)
+	go func() { ended <- source.Run(ctx, out) }()
+
+	late := <-out.acks
+	b.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.Heartbeat}, Err: kerr.RebalanceInProgress})
+	<-out.acks // the partition has come back, and is read again
+	late()
+	cancel()
+	must(t, <-ended)
+	same(t, "offset", b.committed(0), 0)
 }

@@ -3,6 +3,7 @@ package kafka
 import (
 	"context"
 	"errors"
+	"flag"
 	"fmt"
 	"slices"
 	"strings"
@@ -14,9 +15,16 @@ import (
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
+	"go.uber.org/goleak"
 
 	"github.com/dataflow/dataflow/e2e/pipetest"
 )
+
+func TestMain(m *testing.M) {
+	// The tests mostly wait for timers, so more of them can run than there are cores.
+	_ = flag.Set("test.parallel", "8")
+	goleak.VerifyTestMain(m)
+}
 
 // broker is an in-process cluster, with a client that shares no code with the nodes.
 type broker struct {

@@ -2,6 +2,8 @@ package kafka
 
 import (
 	"context"
+	"maps"
+	"slices"
 	"strconv"
 	"sync"
 	"sync/atomic"
@@ -181,9 +183,6 @@ func (r *reader) route() {
 
 		failed := &setbacks{reader: r}
 		for address, led := range r.byLeader(claims, failed.add) {
-			for c, epoch := range led {
-				c.epoch = epoch
-			}
 			r.assign(address, led)
 		}
 		failed.retry()
@@ -224,26 +223,16 @@ func (r *reader) assign(address string, claims map[*claim]int32) {
 		r.fetchers[address] = f
 		r.tasks.Go(f.run)
 	}
-	for c := range claims {
-		f.arrived = append(f.arrived, c)
+	for c, epoch := range claims {
+		c.epoch, f.arrived = epoch, append(f.arrived, c)
 	}
 }
 
 // watchEnds keeps the lag true while a full queue holds the fetchers up.
 func (r *reader) watchEnds() {
 	for engine.Sleep(r.ctx, r.RefreshInterval) {
-		var claims []*claim
-		r.mu.Lock()
-		for _, f := range r.fetchers {
-			if f.delivering.Load() && claims == nil {
-				for _, c := range r.claims {
-					claims = append(claims, c)
-				}
-			}
-		}
-		r.mu.Unlock()
 		// Faults are left to the fetchers, which meet the same ones.
-		for address, led := range r.byLeader(claims, func(*claim, error) {}) {
+		for address, led := range r.byLeader(r.heldClaims(), func(*claim, error) {}) {
 			timestamps := map[partition]int64{}
 			for c := range led {
 				timestamps[c.partition] = latest
@@ -256,4 +245,16 @@ func (r *reader) watchEnds() {
 			}
 		}
 	}
+}
+
+// heldClaims returns every claim if a fetcher is busy delivering, and otherwise none.
+func (r *reader) heldClaims() []*claim {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, f := range r.fetchers {
+		if f.delivering.Load() {
+			return slices.Collect(maps.Values(r.claims))
+		}
+	}
+	return nil
 }
