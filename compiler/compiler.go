@@ -6,9 +6,9 @@ package compiler
 import (
 	"path/filepath"
 	"reflect"
-	"regexp"
 	"strings"
 	"time"
+	"unicode"
 
 	"github.com/dataflow/dataflow/compiler/spec"
 	"github.com/dataflow/dataflow/dsl"
@@ -108,14 +108,16 @@ func Compile(doc *dsl.Document, options Options) *Pipeline {
 		options.Now = time.Now
 	}
 	var file File
+	earlier := doc.Errors()
 	if doc.Root != nil {
 		doc.Decode(doc.Root, doc.Root, "a pipeline", &file, doc.Root.AnchorKeys()...)
 	}
+	g := newGraph(doc, options.Catalog)
+	g.incomplete = doc.Errors() > earlier
 	p.Plan.Name = pipelineName(doc, &file)
 	p.Plan.Rejects = rejects.Node(rejects.File, int64(file.Rejected.MaxBytes), file.Rejected.WhenFull)
 	p.Plan.Unmasked = rejects.Node(rejects.UnmaskedFile, int64(file.Rejected.MaxBytes), file.Rejected.WhenFull)
 
-	g := newGraph(doc, options.Catalog)
 	g.declare(engine.SourceRole, file.Sources)
 	g.declare(engine.TransformRole, file.Transforms)
 	g.declare(engine.SinkRole, file.Sinks)
@@ -130,18 +132,22 @@ func Compile(doc *dsl.Document, options Options) *Pipeline {
 }
 
 // A pipeline's name is also the name of its folder.
-var safeName = regexp.MustCompile(`^[^./\\:*?"<>|\pC][^/\\:*?"<>|\pC]{0,199}$`)
+func isSafeName(name string) bool {
+	const longest = 200
+	return name != "" && name[0] != '.' && len(name) <= longest && !strings.ContainsAny(name, `/\:*?"<>|`) &&
+		!strings.ContainsFunc(name, func(r rune) bool { return !unicode.IsGraphic(r) })
+}
 
 func pipelineName(doc *dsl.Document, file *File) string {
 	if n := doc.NodeOf(&file.Name); n != nil {
-		if !safeName.MatchString(file.Name) {
+		if !isSafeName(file.Name) {
 			doc.Errorf(n, "`%s` cannot be a pipeline's name", file.Name).Hint("it names a folder: use letters, digits, `-` and `_`")
 		}
 		return file.Name
 	}
 	base := filepath.Base(doc.Path)
 	name := strings.TrimLeft(strings.TrimSuffix(base, filepath.Ext(base)), ".")
-	if !safeName.MatchString(name) && doc.Root != nil {
+	if !isSafeName(name) && doc.Root != nil {
 		doc.Errorf(doc.Root, "the file's name cannot be a pipeline's name").Hint("give it one with `name:`")
 	}
 	return name

@@ -14,6 +14,9 @@ import (
 // MaxNodes is the most nodes in one pipeline.
 const MaxNodes = 10_000
 
+// With this many errors a file is a wreck, and working out more of them only costs time.
+const wrecked = 100
+
 // edge is one input of a node.
 type edge struct {
 	from *Node
@@ -30,6 +33,8 @@ type graph struct {
 	read    map[engine.PortRef]bool
 	// miswired means that an input is wrong, which may be why a node has no reader.
 	miswired bool
+	// incomplete means that a section is wrong, which may be why a node is not there.
+	incomplete bool
 }
 
 func newGraph(doc *dsl.Document, catalog spec.Catalog) *graph {
@@ -50,7 +55,14 @@ func (g *graph) declare(role engine.Role, section []dsl.Named[*dsl.Node]) {
 			g.miswired = true
 			return
 		}
+		if named.Value.Kind != dsl.Map && named.Value.Kind != dsl.Null {
+			g.doc.Errorf(named.Key, "`%s` is taken for a node's name, but has no settings under it", named.Name).
+				Hint("each %s has a name of its own, with `type` and the rest indented under it", role)
+			g.incomplete = true
+			continue
+		}
 		if !nodeName.MatchString(named.Name) {
+			g.incomplete = true
 			g.doc.Errorf(named.Key, "`%s` cannot be a node's name", named.Name).Hint("use letters, digits, `-` and `_`")
 		}
 		n := &Node{Node: &engine.Node{Name: named.Name, Role: role}, Key: named.Key, settings: named.Value}
@@ -67,7 +79,7 @@ func (g *graph) findType(n *Node) {
 		}
 	}
 	written := n.settings.Get("type")
-	if written == nil {
+	if written == nil || written.Kind != dsl.String {
 		g.doc.Errorf(n.Key, "%s `%s` needs a `type`", n.Role, n.Name).Suggest("", choices)
 		return
 	}
@@ -96,13 +108,13 @@ func (g *graph) connect() {
 		case n.Role == engine.SourceRole && list != nil:
 			g.doc.Errorf(list, "a source takes no `inputs`")
 		case n.Role == engine.SourceRole:
-		case list == nil || list.Kind == dsl.Null || list.Kind != dsl.String && len(list.Items) == 0:
+		case list == nil || list.Kind == dsl.Null || !list.IsScalar() && len(list.Items) == 0:
 			g.miswired = true
 			// A misspelt key is reported as such.
 			if n.settings.Get("input") == nil {
 				g.doc.Errorf(n.Key, "%s `%s` needs `inputs`", n.Role, n.Name).Hint("list the nodes that it reads: inputs: [name]")
 			}
-		case list.Kind == dsl.String:
+		case list.IsScalar():
 			n.inputsList = list
 			g.addEdge(n, list)
 		default:
@@ -115,26 +127,39 @@ func (g *graph) connect() {
 }
 
 func (g *graph) addEdge(to *Node, at *dsl.Node) {
+	if !at.IsScalar() {
+		g.doc.Errorf(at, "an input is a node's name, not %s", at.Kind)
+		g.miswired = true
+		return
+	}
 	name, port, _ := strings.Cut(g.doc.Expand(at), ".")
 	ref, from := engine.PortRef{Node: name, Port: port}, g.byName[name]
 	switch {
 	case from == nil:
-		var choices []string
-		// Past this many, the file is a wreck and suggestions only cost time.
-		if g.doc.Errors() < 100 {
-			for _, n := range g.nodes {
-				if n != to && (n.Role != engine.SinkRole || port != "") {
-					choices = append(choices, n.Name)
-				}
-			}
+		if g.miswired = true; !g.incomplete {
+			g.suggestInput(g.doc.Errorf(at, "unknown input `%s`", name), to, ref)
 		}
-		g.doc.Errorf(at, "unknown input `%s`", name).Suggest(name, choices)
-		g.miswired = true
 	case g.repeats(to, ref):
 		g.doc.Errorf(at, "`%s` is listed twice, which would repeat every event", ref)
 	default:
 		to.edges, to.Inputs, g.read[ref] = append(to.edges, edge{from, port, at}), append(to.Inputs, ref), true
 	}
+}
+
+func (g *graph) suggestInput(problem *dsl.Diagnostic, to *Node, ref engine.PortRef) {
+	if g.doc.Errors() >= wrecked {
+		return
+	}
+	var choices []string
+	for _, n := range g.nodes {
+		if routes := n.settings.Get("routes"); routes != nil && routes.Get(ref.Node) != nil {
+			problem.Hint("did you mean `%s.%s`?", n.Name, ref.Node)
+		}
+		if n != to && (n.Role != engine.SinkRole || ref.Port != "") {
+			choices = append(choices, n.Name)
+		}
+	}
+	problem.Suggest(ref.Node, choices)
 }
 
 func (g *graph) repeats(to *Node, ref engine.PortRef) bool {
@@ -171,6 +196,9 @@ func (g *graph) sorted() (order []*Node) {
 // reportCycle takes a trail of edges, against the flow, whose last closes a cycle.
 func (g *graph) reportCycle(trail []edge) {
 	closing := trail[len(trail)-1]
+	if g.miswired = true; g.doc.Errors() >= wrecked {
+		return
+	}
 	var chain []string
 	for i, e := range slices.Backward(trail) {
 		if e.from == closing.from && i < len(trail)-1 {
@@ -230,7 +258,7 @@ func (g *graph) portOf(e edge) types.Port {
 
 // checkDeadEnds reports events that would silently go nowhere.
 func (g *graph) checkDeadEnds() {
-	if g.miswired || !slices.ContainsFunc(g.nodes, func(n *Node) bool { return n.Role == engine.SinkRole }) {
+	if g.miswired || g.incomplete || !slices.ContainsFunc(g.nodes, func(n *Node) bool { return n.Role == engine.SinkRole }) {
 		return
 	}
 	for _, n := range g.nodes {

@@ -32,24 +32,15 @@ func (d *Document) decodeStruct(n, owner *Node, what string, v reflect.Value, ot
 		return
 	}
 	settings := Settings(v.Type())
-	names := make([]string, len(settings))
-	for i, setting := range settings {
-		names[i] = setting.Name
-	}
-	var misspelt []string
 	for _, entry := range n.Entries {
-		key := entry.Key.Text
-		if i := slices.Index(names, key); i >= 0 {
+		if i := slices.IndexFunc(settings, func(s Setting) bool { return s.Name == entry.Key.Text }); i >= 0 {
 			d.decodeSetting(entry, settings[i], v.FieldByIndex(settings[i].Field.Index))
-		} else if !slices.Contains(others, key) {
-			choices := slices.Concat(names, others)
-			d.Errorf(entry.Key, "%s has no setting `%s`", what, key).Suggest(key, choices)
-			meant, _ := Closest(key, choices)
-			misspelt = append(misspelt, meant)
+		} else if !slices.Contains(others, entry.Key.Text) {
+			d.reportUnknown(n, owner, entry, what, settings, others)
 		}
 	}
 	for _, setting := range settings {
-		if setting.Required && n.Get(setting.Name) == nil && !slices.Contains(misspelt, setting.Name) {
+		if setting.Required && n.Get(setting.Name) == nil {
 			d.Errorf(owner, "%s needs `%s`", what, setting.Name)
 		}
 	}
@@ -148,7 +139,9 @@ func (d *Document) decodeByKind(n, key *Node, name string, v reflect.Value) {
 
 func (d *Document) entries(n *Node, name string) []Entry {
 	if n.Kind != Map {
-		d.mismatch(n, "%s takes a map, not %s", name, n.Kind)
+		if problem := d.mismatch(n, "%s takes a map, not %s", name, n.Kind); n.Kind == List {
+			problem.Hint("write `name: value` entries, with no `-` or brackets")
+		}
 	}
 	return n.Entries
 }
@@ -177,6 +170,9 @@ func (d *Document) decodeSlice(n *Node, name string, v reflect.Value) {
 	}
 	if element := v.Type().Elem(); element != reflect.TypeFor[Expression]() && element != reflect.TypeFor[Template]() {
 		items = d.splitLoneVariables(items)
+	}
+	if element := v.Type().Elem(); element.Kind() == reflect.Struct && len(Settings(element)) > 0 {
+		name = "an item of " + name
 	}
 	v.Set(reflect.MakeSlice(v.Type(), len(items), len(items)))
 	for i, item := range items {

@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode"
 	"unicode/utf8"
 
 	"github.com/dustin/go-humanize/english"
@@ -104,7 +105,7 @@ func (d *Document) Warnf(n *Node, format string, args ...any) *Diagnostic {
 
 // Report reports a problem with a part of a scalar.
 func (d *Document) Report(severity Severity, at Span, format string, args ...any) *Diagnostic {
-	if at.Node.muted && severity != Note {
+	if severity != Note && at.follows(fmt.Sprintf(format, args...)) || d.counts[severity] > maxDiagnostics {
 		return &Diagnostic{}
 	}
 	from, width := at.Node.Position, 1
@@ -120,30 +121,50 @@ func (d *Document) Report(severity Severity, at Span, format string, args ...any
 	return d.report(severity, from, width, format, args...)
 }
 
+// follows reports whether a problem here only follows from an earlier one.
+func (at Span) follows(message string) bool {
+	n := at.Node
+	return n.muted || n.unknown && at == n.Whole() ||
+		slices.ContainsFunc(n.misspelt, func(name string) bool { return strings.Contains(message, "needs") && strings.Contains(message, name) })
+}
+
+// maxDiagnostics is the most problems of one severity that are reported for a file.
+const maxDiagnostics = 1000
+
 func (d *Document) report(severity Severity, at Position, width int, format string, args ...any) *Diagnostic {
 	p := &Diagnostic{
 		Severity: severity, File: d.Path, Line: at.Line, Column: at.Column, Width: max(width, 1),
 		Message: fmt.Sprintf(format, args...),
 	}
-	d.diagnostics = append(d.diagnostics, p)
+	switch d.counts[severity]++; {
+	case d.counts[severity] <= maxDiagnostics:
+		d.diagnostics = append(d.diagnostics, p)
+	case d.counts[severity] == maxDiagnostics+1:
+		d.diagnostics = append(d.diagnostics, &Diagnostic{
+			Severity: Note, File: d.Path, Line: at.Line, Column: at.Column, Width: 1,
+			Message: fmt.Sprintf("only the first %d %ss are shown", maxDiagnostics, severity),
+		})
+	}
 	return p
 }
 
-// Errors is the number of errors so far. A step that compares it before and
-// after can tell whether it failed.
-func (d *Document) Errors() (count int) {
-	for _, p := range d.diagnostics {
-		if p.Severity == Error {
-			count++
-		}
-	}
-	return count
-}
+// Errors is the number of errors so far.
+func (d *Document) Errors() int { return d.counts[Error] }
 
 // A file that does not parse has had no secrets read, so they are also told by
 // the keys that they stand behind.
-var secretInSource = regexp.MustCompile(
-	`(?i)((?:token|password|passphrase|secret|api_?key|secret_access_key|authorization)["']?\s*:\s*["']?|://[^\s:/@]+:)([^\s"'$\{\[,@}][^\s"',@}]*)`)
+const secretKeys = `(?i)(?:token|password|passphrase|secret|api[_-]?key|secret_access_key|authorization)`
+
+var (
+	secretKey = regexp.MustCompile(secretKeys + `$`)
+	// The second group is the value. A variable or template is not one, but a default is.
+	secretsInSource = []*regexp.Regexp{
+		regexp.MustCompile(`(` + secretKeys + `["']?\s*:\s*["']?\$\{\w+:-)([^}]+)`),
+		regexp.MustCompile(`(` + secretKeys + `["']?\s*:\s*["'])((?:[^"'${]|\$[^{])[^"']*)`),
+		regexp.MustCompile(`(` + secretKeys + `["']?\s*:\s*)((?:[^\s"'${\[,}]|\$[^{])(?:[^,}]|[,}]\S)*)`),
+		regexp.MustCompile(`(://[^\s:/@]+:)([^\s/$][^\s/]*)(@)`),
+	}
+)
 
 // Diagnostics returns the problems in the file's order, each once and free of secrets.
 func (d *Document) Diagnostics() Diagnostics {
@@ -151,7 +172,7 @@ func (d *Document) Diagnostics() Diagnostics {
 	for i, p := range d.diagnostics {
 		list[i] = *p
 		list[i].Message, list[i].Suggestion = d.Secrets.Redact(p.Message), d.Secrets.Redact(p.Suggestion)
-		if p.Line <= len(d.lines) {
+		if p.Line <= len(d.lines) && len(d.lines[p.Line-1]) <= longLine {
 			list[i].Source = d.maskLine(d.lines[p.Line-1])
 		}
 	}
@@ -162,10 +183,22 @@ func (d *Document) Diagnostics() Diagnostics {
 // maskLine keeps the line's width, so that the caret stays in place.
 func (d *Document) maskLine(line string) string {
 	stars := func(secret string) string { return strings.Repeat("*", utf8.RuneCountInString(secret)) }
-	return secretInSource.ReplaceAllStringFunc(d.Secrets.replace(strings.ToValidUTF8(line, "?"), stars), func(match string) string {
-		parts := secretInSource.FindStringSubmatch(match)
-		return parts[1] + stars(parts[2])
-	})
+	line = d.Secrets.replace(strings.Map(printable, line), stars)
+	for _, pattern := range secretsInSource {
+		line = pattern.ReplaceAllStringFunc(line, func(match string) string {
+			parts := pattern.FindStringSubmatch(match)
+			return parts[1] + stars(parts[2]) + strings.Join(parts[3:], "")
+		})
+	}
+	return line
+}
+
+// printable keeps a file's control characters away from the terminal.
+func printable(r rune) rune {
+	if unicode.IsControl(r) && r != '\t' {
+		return utf8.RuneError
+	}
+	return r
 }
 
 // Count spells a number of things: "1 error", "2 errors".

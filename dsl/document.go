@@ -37,6 +37,7 @@ type Document struct {
 	env         Environment
 	lines       []string
 	diagnostics []*Diagnostic
+	counts      map[Severity]int
 	places      map[any]Entry // by a pointer to the decoded setting
 	outside     hash.Hash     // of what was read from the environment; see Fingerprint
 }
@@ -48,7 +49,7 @@ func newDocument(path string, env Environment) *Document {
 	if env.ReadFile == nil {
 		env.ReadFile = os.ReadFile
 	}
-	return &Document{Path: path, env: env, places: map[any]Entry{}, outside: sha256.New()}
+	return &Document{Path: path, env: env, counts: map[Severity]int{}, places: map[any]Entry{}, outside: sha256.New()}
 }
 
 // Resolve makes a relative path start at the document's folder.

@@ -63,28 +63,23 @@ func (d *Document) resolve(at Span, match []string) string {
 	if value, ok := d.Require(at, name); ok {
 		return value
 	}
-	at.Node.muted = true
+	at.Node.unknown = true
 	return match[0]
 }
 
 // Require returns a variable, or for file:PATH a file's content without its last
 // line break, which is a secret. If there is none it reports so.
 func (d *Document) Require(at Span, name string) (value string, ok bool) {
-	severity := d.EnvironmentSeverity()
-	// Other references in the same scalar may have muted it.
-	audible := *at.Node
-	audible.muted, at.Node = false, &audible
-
 	path, isFile := strings.CutPrefix(name, "file:")
 	if !isFile {
 		if value, ok = d.LookupEnv(name); !ok {
-			d.Report(severity, at, "the variable %s is not set", name).Hint("set it where the pipeline runs")
+			d.reportAbsent(at, "the variable %s is not set", name).Hint("set it where the pipeline runs")
 		}
 		return value, ok
 	}
 	content, err := d.ReadFile(d.Resolve(path))
 	if err != nil {
-		d.Report(severity, at, "cannot read %s: %v", path, Cause(err))
+		d.reportAbsent(at, "cannot read %s: %v", path, Cause(err))
 		return "", false
 	}
 	value = strings.TrimRight(strings.TrimPrefix(string(content), "\ufeff"), "\r\n")
@@ -92,11 +87,18 @@ func (d *Document) Require(at Span, name string) (value string, ok bool) {
 	return value, true
 }
 
+// reportAbsent is heard even if an earlier problem has muted the scalar.
+func (d *Document) reportAbsent(at Span, format string, args ...any) *Diagnostic {
+	audible := *at.Node
+	audible.muted, audible.unknown, at.Node = false, false, &audible
+	return d.Report(d.EnvironmentSeverity(), at, format, args...)
+}
+
 // ReadSetting reads the file that a setting names. Like a variable, the file
 // belongs to the environment, so its absence may be only a note.
 func (d *Document) ReadSetting(n *Node, path string) (content []byte, ok bool) {
 	content, err := d.ReadFile(path)
-	if err != nil && !n.muted {
+	if err != nil && !n.Muted() {
 		d.Report(d.EnvironmentSeverity(), n.Whole(), "cannot read %s: %v", path, Cause(err))
 		n.muted = true
 	}

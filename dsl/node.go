@@ -36,9 +36,14 @@ type Node struct {
 	Position
 
 	style yaml.Style
-	size  int // of the tree below, with aliases expanded
-	// muted nodes get no further errors: their value is unknown or already wrong.
-	muted bool
+	// size and height are those of the tree below, with aliases expanded.
+	size, height int
+	// A muted node has been reported as wrong, and gets no further errors. An unknown
+	// one names a variable that is not set, and gets none about its value as a whole.
+	muted, unknown bool
+	// misspelt lists the settings, in backticks, that were probably meant for the
+	// node that this key names. Errors at the key that mention them are left out.
+	misspelt []string
 	// expanded, if set, is the part of a list variable that the node stands for.
 	expanded *string
 }
@@ -56,7 +61,7 @@ func (n *Node) IsScalar() bool { return n.Kind >= Null }
 func (n *Node) IsBlock() bool { return n.style&(yaml.LiteralStyle|yaml.FoldedStyle) != 0 }
 
 // Muted reports whether the node's value is unknown, or has been reported as wrong.
-func (n *Node) Muted() bool { return n.muted }
+func (n *Node) Muted() bool { return n.muted || n.unknown }
 
 // Get returns the value of a key, or nil.
 func (n *Node) Get(key string) *Node {
@@ -80,9 +85,16 @@ func (n *Node) writeTo(w io.Writer) {
 	fmt.Fprint(w, ")")
 }
 
+// A line above this length is neither searched nor shown, so that the cost of a file
+// stays linear even if it is all on one line.
+const longLine = 8 << 10
+
 // locate finds a byte of a scalar's Text in the file. It walks the source beside
 // the text, passing over the quotes, escapes and indentation that YAML removed.
 func (d *Document) locate(n *Node, offset int) Position {
+	if n.Line > len(d.lines) || len(d.lines[n.Line-1]) > longLine {
+		return n.Position
+	}
 	c := cursor{lines: d.lines, Position: n.Position}
 	c.load()
 	if c.peek() == '&' {
@@ -136,8 +148,11 @@ type cursor struct {
 
 func (c *cursor) load() {
 	if c.rest = ""; c.Line <= len(c.lines) {
-		line := []rune(c.lines[c.Line-1])
-		c.rest = string(line[min(c.Column-1, len(line)):])
+		c.rest = c.lines[c.Line-1]
+		for range min(c.Column-1, longLine) {
+			_, size := utf8.DecodeRuneInString(c.rest)
+			c.rest = c.rest[size:]
+		}
 	}
 }
 

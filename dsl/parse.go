@@ -1,14 +1,12 @@
 package dsl
 
 import (
-	"bytes"
-	"errors"
-	"io"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 	"gopkg.in/yaml.v3"
 )
 
@@ -16,7 +14,9 @@ import (
 const (
 	MaxFileBytes = 8 << 20
 	MaxDepth     = 100
-	MaxValues    = 1_000_000 // with aliases expanded
+	// MaxValues counts with aliases expanded, and long text as several values.
+	MaxValues     = 1_000_000
+	bytesPerValue = 32
 )
 
 // Parse reads a YAML file. What is wrong with it is in the document's diagnostics.
@@ -27,84 +27,29 @@ func Parse(path string, content []byte, env Environment) *Document {
 		d.report(Error, start, 1, "the file is larger than %s", Size(MaxFileBytes))
 		return d
 	}
-	content = bytes.TrimPrefix(content, []byte("\ufeff"))
-	d.lines = strings.Split(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(content)), "\n")
+	// With no byte order mark, or with one, nothing here can fail.
+	content, _, _ = transform.Bytes(unicode.BOMOverride(transform.Nop), content)
+	d.lines = strings.Split(lineBreaks.Replace(string(content)), "\n")
 
-	var root *yaml.Node
-	for decoder := yaml.NewDecoder(bytes.NewReader(content)); ; {
-		var document yaml.Node
-		err := decoder.Decode(&document)
-		if errors.Is(err, io.EOF) {
-			break
-		} else if err != nil {
-			d.syntaxError(err)
-			return d
-		}
-		if body := document.Content[0]; body.ShortTag() == "!!null" {
-			continue
-		} else if root == nil {
-			root = body
-			continue
-		}
-		d.report(Error, Position{document.Line, document.Column}, 3, "the file holds more than one YAML document").
-			Hint("one file is one pipeline: move the rest to a file of its own")
-		return d
-	}
-	if root == nil {
+	switch documents, err := parseDocuments(string(content)); {
+	case err != nil:
+		d.syntaxError(err)
+	case len(documents) == 0:
 		d.report(Error, start, 1, "the file is empty").Hint("`dataflow init` writes a pipeline to start from")
-		return d
-	}
-	c := converter{Document: d, anchored: map[*yaml.Node]*Node{}}
-	if converted := c.convert(root, 0); !c.refused {
-		d.Root = converted
+	case len(documents) > 1:
+		d.report(Error, Position{documents[1].Line, documents[1].Column}, 3, "the file holds more than one YAML document").
+			Hint("one file is one pipeline: move the rest to a file of its own")
+	default:
+		c := converter{Document: d, anchored: map[*yaml.Node]*Node{}}
+		if converted := c.convert(documents[0].Content[0], 0); !c.refused {
+			d.Root = converted
+		}
 	}
 	return d
 }
 
-var (
-	syntaxLine = regexp.MustCompile(`^yaml: (?:line (\d+): )?`)
-	bareBraces = regexp.MustCompile(`^\s*(?:- +)?(?:[^\s#"']+: +)?(\{\{)`)
-	bareNot    = regexp.MustCompile(`^\s*[^\s#]+: +(!)`)
-)
-
-const (
-	quoteTemplateHint = `quote the whole value: "{{ … }}"`
-	notHint           = "YAML reads a leading `!` as a tag: write `not` instead, or quote the expression"
-)
-
-// syntaxError reports what the YAML parser refused. The parser gives only a
-// line, at times that of the enclosing block, so the usual causes are looked for
-// from there on.
-func (d *Document) syntaxError(err error) {
-	message, line := err.Error(), 1
-	if match := syntaxLine.FindStringSubmatch(message); match != nil {
-		message = message[len(match[0]):]
-		if n, err := strconv.Atoi(match[1]); err == nil {
-			line = min(n, len(d.lines))
-		}
-	}
-	for i := line - 1; i < len(d.lines); i++ {
-		text := d.lines[i]
-		if tab := strings.IndexByte(text, '\t'); tab >= 0 && strings.TrimSpace(text[:tab]) == "" && i <= line {
-			d.report(Error, Position{i + 1, tab + 1}, 1, "a tab is used for indentation").Hint("YAML indents with spaces only")
-			return
-		}
-		if match := bareBraces.FindStringSubmatchIndex(text); match != nil {
-			d.report(Error, Position{i + 1, match[2] + 1}, 2, "a template must be quoted").Hint(quoteTemplateHint)
-			return
-		}
-		if match := bareNot.FindStringSubmatchIndex(text); match != nil {
-			d.report(Error, Position{i + 1, match[2] + 1}, 1, "YAML tags are not allowed").Hint(notHint)
-			return
-		}
-	}
-	text := d.lines[line-1]
-	indent := len(text) - len(strings.TrimLeft(text, " "))
-	problem := d.report(Error, Position{line, indent + 1}, len(text)-indent, "not valid YAML: %s", message)
-	if strings.Contains(message, "mapping values are not allowed") {
-		problem.Hint("check the indentation, and quote a value that holds `: `")
-	}
-}
+// lineBreaks are all that YAML counts lines by.
+var lineBreaks = strings.NewReplacer("\r\n", "\n", "\r", "\n", "\u0085", "\n", "\u2028", "\n", "\u2029", "\n")
 
 // converter turns the YAML library's tree into Nodes.
 type converter struct {
@@ -114,15 +59,14 @@ type converter struct {
 }
 
 func (c *converter) convert(y *yaml.Node, depth int) *Node {
-	n := &Node{Kind: Null, Position: Position{y.Line, y.Column}, style: y.Style, size: 1}
-	if y.Kind == yaml.AliasNode {
-		if target := c.anchored[y.Alias]; target != nil {
-			return target
-		}
-		return c.refuse(n, "alias `*%s` is inside its own anchor", y.Value)
-	}
-	if depth > MaxDepth {
+	n := &Node{Kind: Null, Position: Position{y.Line, y.Column}, style: y.Style, size: 1 + len(y.Value)/bytesPerValue}
+	switch target := c.anchored[y.Alias]; {
+	case depth > MaxDepth || target != nil && depth+target.height > MaxDepth:
 		return c.refuse(n, "the file is nested more than %d levels deep", MaxDepth)
+	case target != nil:
+		return target
+	case y.Kind == yaml.AliasNode:
+		return c.refuse(n, "alias `*%s` is inside its own anchor", y.Value)
 	}
 	switch y.Kind {
 	case yaml.MappingNode:
@@ -154,8 +98,6 @@ func (c *converter) tagged(y *yaml.Node) bool {
 		return false
 	}
 	line := c.lines[y.Line-1]
-	// A short line holds few values, so looking at each stays linear.
-	const longLine = 4096
 	return len(line) < longLine && strings.Contains(line, "!") && strings.HasPrefix(c.sourceFrom(Position{y.Line, y.Column}), "!")
 }
 
@@ -164,6 +106,7 @@ func (c *converter) child(parent *Node, y *yaml.Node, depth int) *Node {
 		return &Node{Kind: Null}
 	}
 	n := c.convert(y, depth+1)
+	parent.height = max(parent.height, n.height+1)
 	if parent.size += n.size; parent.size > MaxValues {
 		c.refuse(parent, "the file has more than %d values once its aliases are expanded", MaxValues)
 	}

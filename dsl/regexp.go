@@ -13,7 +13,7 @@ var lookaround = regexp.MustCompile(`^\(\?<?[=!]`)
 // the result is nil, and the part at fault has been reported.
 func (d *Document) Regexp(n *Node, pattern string) *regexp.Regexp {
 	compiled, err := regexp.Compile(pattern)
-	if n.muted {
+	if n.Muted() {
 		return nil
 	}
 	if wrong, ok := errors.AsType[*syntax.Error](err); ok {

@@ -12,7 +12,7 @@ import (
 // Host.Seed set it shows, the same every time, what a run would do.
 type Trial struct {
 	// Sent is called for each event that a sink has encoded, and would now send.
-	// The view has the sink's own index.
+	// The view has the sink's own index. Neither it nor the item outlasts the call.
 	Sent func(sink string, v *event.View, item *Item)
 
 	pipeline *Pipeline
@@ -44,10 +44,10 @@ func (t *Trial) Attach(tap *Tap) error {
 	return err
 }
 
-// Feed gives an event to a node of the plan, or a record to a source, and returns
-// once all that follows from it has happened. It fails if a node needs a server.
-func (t *Trial) Feed(node string, e *event.Event) error {
-	return t.run(t.worker.program.byName[node], []event.Event{*e}, nil)
+// Feed gives events to a node of the plan, or records to a source, and returns
+// once all that follows from them has happened. It fails if a node needs a server.
+func (t *Trial) Feed(node string, events ...event.Event) error {
+	return t.run(t.worker.program.byName[node], events, nil)
 }
 
 func (t *Trial) run(entry *stage, events []event.Event, rejections []Rejection) error {
@@ -69,8 +69,9 @@ func (t *Trial) run(entry *stage, events []event.Event, rejections []Rejection) 
 func (t *Trial) encode(p parcel, encoder Encoder) error {
 	view := p.sink.Sink.Index.NewView(&t.arena)
 	var rejections []Rejection
+	var item Item
 	for i := range p.block.Events {
-		var item Item
+		item = Item{Body: item.Body[:0], Destination: item.Destination[:0]}
 		t.arena.Reset()
 		view.Load(&p.block.Events[i])
 		switch err := encoder.Encode(view, &item); {

@@ -131,7 +131,7 @@ func (r *run) feed(trial *engine.Trial) error {
 	for _, in := range r.inputs {
 		r.now = r.now.Add(in.Advance)
 		for i := 0; i < in.Repeat && in.event != nil; i++ {
-			if err := trial.Feed(in.node, in.event); err != nil {
+			if err := trial.Feed(in.node, *in.event); err != nil {
 				return err
 			}
 			r.now = r.now.Add(in.Every)

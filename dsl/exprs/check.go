@@ -2,8 +2,6 @@ package exprs
 
 import (
 	"reflect"
-	"regexp"
-	"strings"
 	"sync"
 	"time"
 
@@ -141,45 +139,4 @@ func fromGoType(t reflect.Type) *types.Type {
 	default:
 		return types.Any
 	}
-}
-
-var (
-	goTypeNames = strings.NewReplacer(
-		"map[string]interface {}", "object", "[]interface {}", "list", "[]string", "list", "interface {}", "any", "unknown and", "any and",
-		"float64", "float", "time.Time", "time", "time.Duration", "duration", "<nil>", "nil",
-	)
-	mismatched = regexp.MustCompile(`^invalid operation: (\S+) \(mismatched types (\S+) and (\S+)\)$`)
-	unexpected = regexp.MustCompile(`^unexpected token \w+\("(.*)"\)`)
-)
-
-// reword returns a message from the library in the words of pipeline files, and
-// a hint if the mistake is a common one. token is the text that it points at.
-func reword(message, token string) (reworded, hint string) {
-	message = goTypeNames.Replace(message)
-	if match := mismatched.FindStringSubmatch(message); match != nil {
-		operator, left, right := match[1], match[2], match[3]
-		if left == "string" && right != "bool" || right == "string" && left != "bool" {
-			hint = "write a number without quotes, or convert one side with int(…), float(…) or string(…)"
-		}
-		if strings.ContainsAny(operator, "=<>") {
-			return "cannot compare " + left + " with " + right, hint
-		}
-		return "cannot use `" + operator + "` on " + left + " and " + right, hint
-	}
-	if match := unexpected.FindStringSubmatch(message); match != nil {
-		message = "unexpected `" + match[1] + "`"
-	}
-	switch lower := strings.ToLower(token); {
-	case strings.HasPrefix(message, "unexpected token EOF"):
-		return "the expression ends too soon", "check for a missing value or closing bracket"
-	case token == "=":
-		hint = "compare with `==`"
-	case lower != token && (lower == "and" || lower == "or" || lower == "not" || lower == "in"):
-		hint = "write `" + lower + "`, in lower case"
-	case strings.ContainsAny(message, "“”‘’"):
-		hint = `use straight quotes: "…"`
-	case strings.Contains(message, "'@'"):
-		hint = `write a name with special characters as $event["@name"]`
-	}
-	return message, hint
 }

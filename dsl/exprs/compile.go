@@ -103,7 +103,7 @@ func (c *compilation) report(err error) {
 	if located, ok := errors.AsType[*file.Error](err); ok {
 		span, message = c.at(located.Location), located.Message
 	}
-	message, hint := reword(message, c.span.Node.Text[span.From:span.To])
+	message, hint := reword(message, c.span.Node.Text[span.From:c.span.To])
 	if problem := c.Doc.Report(dsl.Error, span, "%s", message); hint != "" {
 		problem.Hint("%s", hint)
 	}

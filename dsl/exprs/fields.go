@@ -1,6 +1,7 @@
 package exprs
 
 import (
+	"regexp"
 	"slices"
 	"strconv"
 
@@ -57,8 +58,16 @@ func (c *compilation) resolveFields() {
 			case notFields[n] || c.variableOf(n) != nil:
 			case n.Value == "$event" || n.Value == "$meta":
 				replace(node, &variable{path: event.Path{Meta: n.Value == "$meta"}})
+			case n.Value == "null": // as JSON and YAML spell it
+				ast.Patch(node, &ast.NilNode{})
 			case n.Value[0] == '$':
-				c.errorf(n, "unknown name `%s`", n.Value).Suggest(n.Value, []string{"$event", "$meta"})
+				problem := c.errorf(n, "unknown name `%s`", n.Value)
+				if meant, ok := dsl.Closest(n.Value, []string{"$event", "$meta"}); ok {
+					problem.Hint("did you mean `%s`?", meant)
+				}
+				problem.Hint("a field is a bare name, and a variable is env(%q)", n.Value[1:])
+			case literals[n.Value] != "" && !slices.Contains(c.Port.Body.Names(), n.Value):
+				c.errorf(n, "`%s` would name a field", n.Value).Hint("write `%s`, or $event[%q] for the field", literals[n.Value], n.Value)
 			default:
 				replace(node, &variable{path: event.BodyPath(n.Value), locations: []file.Location{n.Location()}})
 			}
@@ -67,6 +76,8 @@ func (c *compilation) resolveFields() {
 				parent := c.variableOf(n.Node)
 				replace(node, &variable{path: parent.path.Child(key), locations: append(slices.Clip(parent.locations), n.Property.Location())})
 			}
+		case *ast.BinaryNode:
+			c.checkUnquoted(n)
 		case *ast.ChainNode:
 			// Every member access allows nil, so `?.` adds nothing.
 			*node = n.Node
@@ -82,6 +93,27 @@ func (c *compilation) resolveFields() {
 		}
 	})
 	c.variables = used
+}
+
+var looksLikeWord = regexp.MustCompile(`^[A-Z]{2,}$`)
+
+// checkUnquoted catches level == ERROR, which with no schema would just never hold.
+func (c *compilation) checkUnquoted(n *ast.BinaryNode) {
+	left, right := c.variableOf(n.Left), c.variableOf(n.Right)
+	if n.Operator != "==" && n.Operator != "!=" || left == nil || right == nil {
+		return
+	}
+	word := right.path.String()
+	at := c.at(n.Right.Location())
+	if !looksLikeWord.MatchString(word) || c.span.Node.Text[at.From:at.To] != word || slices.Contains(c.Port.Body.Names(), word) {
+		return
+	}
+	if c.Port.At(right.path) != nil {
+		c.Doc.Report(dsl.Warning, at, "`%s` names a field, not a string", word).Hint("write %q for the string, or $event.%[1]s for the field", word)
+		return
+	}
+	c.errorf(n.Right, "unknown field `%s`", word).Hint("a string goes in quotes: %q", word)
+	n.Right = &ast.StringNode{Value: word}
 }
 
 // boundNames finds the identifiers that name a function or a `let` variable.

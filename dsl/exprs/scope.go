@@ -18,6 +18,8 @@ type Scope struct {
 	Index *event.Index
 	// Now is the clock of now().
 	Now func() time.Time
+	// Pending lists the paths that the step being compiled sets, but cannot yet read.
+	Pending []event.Path
 }
 
 // Expression compiles a bare expression. It returns nil if there is none.
@@ -40,8 +42,11 @@ func (s Scope) Expression(setting dsl.Expression) *Expr {
 func (s Scope) Condition(setting dsl.Expression) *Expr {
 	e := s.Expression(setting)
 	if e != nil && !e.Type.Is(types.BoolKind) {
-		s.Doc.Errorf(setting.Node, "a condition must be a bool, but this is %s", e.Type.Article()).
-			Hint("compare it with something, such as `%s != nil`", strings.Join(strings.Fields(setting.Text), " "))
+		problem := s.Doc.Errorf(setting.Node, "a condition must be a bool, but this is %s", e.Type.Article())
+		if e.field != nil {
+			problem.Hint("compare it with something, such as `%s != nil`", e.field.Path)
+		}
+		problem.Hint("compare it with something, by `==`, `>` or `in`")
 	}
 	return e
 }
@@ -115,6 +120,7 @@ func (s Scope) typeAt(path event.Path, spanOfKey func(depth int) dsl.Span) *type
 func (s Scope) reportMissing(parent *types.Type, at event.Path, key string, span dsl.Span) {
 	path := at.Child(key)
 	_, misspelt := dsl.Closest(key, parent.Names())
+	dotted := slices.IndexFunc(parent.Fields, func(f types.Field) bool { return strings.HasPrefix(f.Name, key+".") })
 	switch {
 	case parent.Kind != types.ObjectKind && at.IsBody():
 		s.Doc.Report(dsl.Error, span, "the event is %s, so it has no field `%s`", parent.Article(), key).
@@ -122,7 +128,14 @@ func (s Scope) reportMissing(parent *types.Type, at event.Path, key string, span
 	case parent.Kind != types.ObjectKind:
 		s.Doc.Report(dsl.Error, span, "`%s` is %s, so it has no field `%s`", at, parent.Article(), key)
 	case slices.Contains(parent.Removed, key):
-		s.Doc.Report(dsl.Error, span, "`%s` has been removed by then", path).Hint("read it before the step that removes or renames it")
+		s.Doc.Report(dsl.Error, span, "`%s` has been removed by then", path).Hint("read it before the step that removes it, renames it or does not keep it")
+	case slices.ContainsFunc(s.Pending, path.Contains) && !at.Meta:
+		s.Doc.Report(dsl.Error, span, "`%s` is not set yet", path).Hint("a `set` reads the event from before its step: use a second step")
+	case dotted >= 0:
+		s.Doc.Report(dsl.Error, span, "unknown field `%s`", path).
+			Hint("`%s` is one name with a dot in it: read it as %s, or nest it in the `schema`", parent.Fields[dotted].Name, at.Child(parent.Fields[dotted].Name))
+	case at.IsBody() && (key == "meta" || key == "event"):
+		s.Doc.Report(dsl.Error, span, "unknown field `%s`", path).Hint("did you mean `$%s`?", key)
 	case at.Meta && !misspelt:
 		s.Doc.Report(dsl.Warning, span, "nothing sets `%s`, so it is always nil", path).Suggest(key, parent.Names())
 	case at.Meta || misspelt:

@@ -57,6 +57,17 @@ func (t *Type) Without(keys []string) *Type {
 	return object
 }
 
+// Lacking returns an object type with the fields that only earlier has marked as removed.
+func (t *Type) Lacking(earlier *Type) *Type {
+	object := t.asObject()
+	for _, f := range earlier.Fields {
+		if t.Field(f.Name) == nil {
+			object.Removed = append(slices.Clip(object.Removed), f.Name)
+		}
+	}
+	return object
+}
+
 // Merged returns the type once the fields of overlay have overwritten those of t.
 func (t *Type) Merged(overlay *Type) *Type {
 	base, over := t.asObject(), overlay.asObject()
@@ -109,27 +120,61 @@ func unifyOptional(a, b *Type) *Type {
 
 func unifyObjects(a, b *Type) *Type {
 	unified := &Type{Kind: ObjectKind, Elem: unifyOptional(a.Elem, b.Elem)}
-	onlyInB := make(map[string]*Type, len(b.Fields))
-	for _, f := range b.Fields {
+	// Two types are most often one and the same, a step apart.
+	same := 0
+	for same < min(len(a.Fields), len(b.Fields)) && a.Fields[same] == b.Fields[same] {
+		same++
+	}
+	unified.Fields = slices.Clip(a.Fields[:same])
+	onlyInB := make(map[string]*Type, len(b.Fields)-same)
+	for _, f := range b.Fields[same:] {
 		onlyInB[f.Name] = f.Type
 	}
-	for _, f := range a.Fields {
+	for _, f := range a.Fields[same:] {
 		other, shared := onlyInB[f.Name]
 		if !shared {
-			other = b.Field(f.Name)
+			other = b.unlisted(f.Name)
 		}
 		delete(onlyInB, f.Name)
 		unified.Fields = append(unified.Fields, Field{f.Name, unifyOptional(f.Type, other)})
 	}
-	for _, f := range b.Fields {
+	for _, f := range b.Fields[same:] {
 		if onlyInB[f.Name] != nil {
-			unified.Fields = append(unified.Fields, Field{f.Name, unifyOptional(f.Type, a.Field(f.Name))})
+			unified.Fields = append(unified.Fields, Field{f.Name, unifyOptional(f.Type, a.unlisted(f.Name))})
 		}
 	}
-	for _, name := range slices.Concat(a.Removed, b.Removed) {
-		if a.Field(name) == nil && b.Field(name) == nil && !slices.Contains(unified.Removed, name) {
-			unified.Removed = append(unified.Removed, name)
-		}
-	}
+	unified.Removed = removedFromBoth(a, b)
 	return unified
+}
+
+func removedFromBoth(a, b *Type) (removed []string) {
+	if slices.Equal(a.Removed, b.Removed) {
+		return a.Removed
+	}
+	votes := map[string]int{}
+	for _, name := range slices.Concat(a.Removed, b.Removed) {
+		votes[name]++
+	}
+	for name, n := range votes {
+		if n == 2 || a.Field(name) == nil && b.Field(name) == nil {
+			removed = append(removed, name)
+		}
+	}
+	slices.Sort(removed)
+	return removed
+}
+
+// maxParts is the most fields and elements that a type is followed through. Steps
+// that copy an event into itself could otherwise double it again and again.
+const maxParts = 20_000
+
+// partsLeft counts a type's parts off a budget, and stops once that is negative.
+func (t *Type) partsLeft(budget int) int {
+	if budget--; t.Elem != nil && budget >= 0 {
+		budget = t.Elem.partsLeft(budget)
+	}
+	for i := 0; i < len(t.Fields) && budget >= 0; i++ {
+		budget = t.Fields[i].Type.partsLeft(budget)
+	}
+	return budget
 }

@@ -56,7 +56,7 @@ func (p Port) With(path event.Path, value *Type) Port {
 	switch {
 	case value.Kind == NilKind && p.At(path) != nil:
 		return p
-	case value.Kind == NilKind:
+	case value.Kind == NilKind || value.partsLeft(maxParts) < 0:
 		value = Any
 	case path.IsBody() && value.Kind == StringKind:
 		value = Text
@@ -69,7 +69,11 @@ func (p Port) Without(path event.Path) Port { return p.withRoot(path, p.Root(pat
 
 // WithSecrets is the port with further paths that hold secrets.
 func (p Port) WithSecrets(paths ...event.Path) Port {
-	p.Secrets = p.Secrets.With(paths...)
+	// Past this many, everything is taken to be one.
+	const maxSecrets = 1000
+	if p.Secrets = p.Secrets.With(paths...); len(p.Secrets) > maxSecrets {
+		p.Secrets = event.Mask{event.BodyPath(), event.MetaPath()}
+	}
 	return p
 }
 

@@ -82,11 +82,16 @@ func (t *Type) Field(name string) *Type {
 	if t.Kind == AnyKind || t.Kind == NilKind {
 		return t
 	}
-	if t.Kind != ObjectKind || slices.Contains(t.Removed, name) {
-		return nil
-	}
 	if i := t.index(name); i >= 0 {
 		return t.Fields[i].Type
+	}
+	return t.unlisted(name)
+}
+
+// unlisted is Field for a name that is not among Fields.
+func (t *Type) unlisted(name string) *Type {
+	if t.Kind != ObjectKind || slices.Contains(t.Removed, name) {
+		return nil
 	}
 	return t.Elem
 }

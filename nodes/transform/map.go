@@ -1,6 +1,7 @@
 package transform
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/dataflow/dataflow/compiler/spec"
@@ -82,14 +83,17 @@ func (s *Step) compile(c *spec.Context, scope *exprs.Scope) (compiled edit) {
 			given, compiled = append(given, key.Text), action.compile(scope)
 		}
 	}
-	// A step with other keys has had them reported as unknown.
-	written := c.Doc.NodeOf(s)
 	if len(given) > 1 {
 		c.Errorf(s, "a step does one thing, but this one has `%s`", strings.Join(given, "` and `")).Hint("start each with its own `-`")
-	} else if len(given) == 0 && (c.Doc.Errors() == 0 || len(written.Entries) == 0) {
+	} else if len(given) == 0 && !slices.ContainsFunc(c.Doc.NodeOf(s).Entries, isMisspeltAction) {
 		c.Errorf(s, "the step does nothing").Hint("give it one of set, remove, keep, rename, merge, parse or reject")
 	}
 	return compiled
+}
+
+// isMisspeltAction is for a step with no action, where such a key has been reported.
+func isMisspeltAction(entry dsl.Entry) bool {
+	return entry.Key.Text != "when" && entry.Value.Kind != dsl.Null
 }
 
 type mapper struct {

@@ -85,7 +85,7 @@ func (p *Parse) compile(c *spec.Context, s *exprs.Scope) edit {
 	before, parser := s.Port, p.parser(c)
 	source, t := s.Read(p.Field)
 	// JSON that has been parsed already can still be given a schema.
-	if reparsed := p.Schema != nil && p.Format == "json" && parser.names == nil; !t.Is(types.StringKind) && !reparsed {
+	if reparsed := p.Schema != nil && p.Format == "json" && parser.names == nil; !t.Is(types.StringKind) && !reparsed && c.IsKnown(p) {
 		c.Doc.Errorf(cmp.Or(p.Field.Node, c.Doc.KeyOf(p), c.Key), "`parse` reads a string, but `%s` is %s", source.Path, t.Article()).
 			Hint("name the string with `field`")
 	}

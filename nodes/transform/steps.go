@@ -18,6 +18,9 @@ const usualAssignments = 8
 // keyAsField reads a map's key as a path.
 func keyAsField(s *exprs.Scope, key *dsl.Node) dsl.Field {
 	path, err := event.ParsePath(key.Text)
+	if err == nil && strings.Contains(key.Text, "{{") && !strings.Contains(key.Text, "[") {
+		err = errors.New("a path cannot vary by event")
+	}
 	if err != nil {
 		s.Doc.Errorf(key, "%v", err)
 		path = event.BodyPath(key.Text)
@@ -47,11 +50,12 @@ func (a assignment) store(v *event.View, target *event.Field) error {
 
 func (step *Step) set(s *exprs.Scope) edit {
 	targets, values := make([]*event.Field, len(step.Set)), make([]*exprs.Expr, len(step.Set))
+	fields, before := make([]dsl.Field, len(step.Set)), *s
 	for i, entry := range step.Set {
-		values[i] = s.Template(entry.Value)
+		fields[i], values[i] = keyAsField(s, entry.Key), before.Template(entry.Value)
+		before.Pending = append(before.Pending, fields[i].Path)
 	}
-	for i, entry := range step.Set {
-		target := keyAsField(s, entry.Key)
+	for i, target := range fields {
 		targets[i] = s.Write(target, values[i].Type)
 		s.Port = s.Port.With(target.Path, values[i].Type).WithSecrets(values[i].SecretsAt(target.Path)...)
 	}
@@ -135,7 +139,7 @@ func (step *Step) keep(s *exprs.Scope) edit {
 	if whole {
 		return func(*event.View) error { return nil }
 	}
-	s.Port.Body = kept
+	s.Port.Body = kept.Lacking(s.Port.Body)
 	return func(v *event.View) error {
 		body := v.Structured()
 		if !event.IsObject(body) {
@@ -188,7 +192,8 @@ func (step *Step) merge(s *exprs.Scope) edit {
 		overlay = s.Template(step.Merge)
 	}
 	if !overlay.Type.Is(types.ObjectKind) || !s.Port.Body.Is(types.ObjectKind) {
-		s.Doc.Errorf(step.Merge.Node, "`merge` puts an object into an object, not %s into %s", overlay.Type.Kind, s.Port.Body.Kind)
+		s.Doc.Errorf(step.Merge.Node, "`merge` puts an object into an object, not %s into %s", overlay.Type.Article(), s.Port.Body.Article()).
+			Hint("a `parse` step turns a string into fields")
 	}
 	s.Port.Body = s.Port.Body.Merged(overlay.Type)
 	s.Port = s.Port.WithSecrets(overlay.SecretsAt(event.Path{})...)
