@@ -83,7 +83,7 @@ func (g *graph) findType(n *Node) {
 		g.doc.Errorf(n.Key, "%s `%s` needs a `type`", n.Role, n.Name).Suggest("", choices)
 		return
 	}
-	n.Type = strings.ToLower(g.doc.Expand(written))
+	n.Type = strings.ToLower(g.expand(n, written))
 	var elsewhere engine.Role
 	for i, entry := range g.catalog {
 		if entry.Type == n.Type && entry.Role == n.Role {
@@ -98,6 +98,16 @@ func (g *graph) findType(n *Node) {
 		problem.Hint("`%s` is a %s: move the node under `%[2]ss`", n.Type, elsewhere)
 	}
 	problem.Suggest(n.Type, choices)
+}
+
+// expand reads a type or an input. Nothing can be checked without them, so here a
+// variable that is not set is never only a note.
+func (g *graph) expand(n *Node, setting *dsl.Node) string {
+	text := g.doc.Expand(setting)
+	if setting.Muted() && g.doc.Errors() == 0 {
+		g.doc.Errorf(n.Key, "the `type` and `inputs` of `%s` must be known to check it", n.Name).Hint("give the variable a default: ${NAME:-default}")
+	}
+	return text
 }
 
 // connect resolves every node's inputs. Their ports are checked by inputOf.
@@ -132,7 +142,7 @@ func (g *graph) addEdge(to *Node, at *dsl.Node) {
 		g.miswired = true
 		return
 	}
-	name, port, _ := strings.Cut(g.doc.Expand(at), ".")
+	name, port, _ := strings.Cut(g.expand(to, at), ".")
 	ref, from := engine.PortRef{Node: name, Port: port}, g.byName[name]
 	switch {
 	case from == nil:

@@ -168,11 +168,11 @@ func (d *Document) decodeSlice(n *Node, name string, v reflect.Value) {
 	if n.Kind != List {
 		items = []*Node{n}
 	}
-	if element := v.Type().Elem(); element != reflect.TypeFor[Expression]() && element != reflect.TypeFor[Template]() {
-		items = d.splitLoneVariables(items)
-	}
-	if element := v.Type().Elem(); element.Kind() == reflect.Struct && len(Settings(element)) > 0 {
+	switch element := v.Type().Elem(); {
+	case element.Kind() == reflect.Struct && len(Settings(element)) > 0:
 		name = "an item of " + name
+	case element != reflect.TypeFor[Expression]() && element != reflect.TypeFor[Template]():
+		items = d.splitLoneVariables(items)
 	}
 	v.Set(reflect.MakeSlice(v.Type(), len(items), len(items)))
 	for i, item := range items {

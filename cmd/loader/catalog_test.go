@@ -33,11 +33,11 @@ const shipped = "../../pipelines"
 var quiet = slog.New(slog.DiscardHandler)
 
 // survives compiles a file, and if it is valid gives an event to each transform, as a test would.
-func survives(t *testing.T, path, content string) (ok bool) {
+func survives(t *testing.T, path, content string) {
 	t.Helper()
 	defer func() {
 		if r := recover(); r != nil {
-			t.Errorf("panic: %v\n%s\n%s", r, content, debug.Stack())
+			t.Fatalf("panic: %v\n%s\n%s", r, content, debug.Stack())
 		}
 	}()
 	p := offline.Compile(path, []byte(content))
@@ -48,7 +48,7 @@ func survives(t *testing.T, path, content string) (ok bool) {
 		}
 	}
 	if problems.Failed() {
-		return true
+		return
 	}
 	trial := engine.NewTrial(&engine.Host{Log: quiet}, p.Plan)
 	// A schema registry is the one server that an event could be sent to.
@@ -57,21 +57,22 @@ func survives(t *testing.T, path, content string) (ok bool) {
 			_ = trial.Feed(n.Name, event.Event{Kind: event.JSON, Body: []byte(`{"x":1}`)})
 		}
 	}
-	return true
 }
 
 var wrongShapes = []string{"null", `""`, "-1", "x", "[]", "[null]", "[[x]]", "{}", "{x: null}", `"${UNSET}"`, `"{{ x }}"`, `"{{"`}
 
-// settingsOf lists each setting of a config as YAML, with %s for its value.
-func settingsOf(config reflect.Type) (templates []string) {
+// settingsOf lists each setting of a config as YAML, with %s for its value. A group
+// of settings that many nodes share is gone into once.
+func settingsOf(config reflect.Type, seen map[reflect.Type]bool) (templates []string) {
 	for _, setting := range dsl.Settings(config) {
 		templates = append(templates, setting.Name+": %s")
 		t := setting.Field.Type
 		for t.Kind() == reflect.Pointer || t.Kind() == reflect.Slice {
 			t = t.Elem()
 		}
-		if t.Kind() == reflect.Struct {
-			for _, inner := range settingsOf(t) {
+		if t.Kind() == reflect.Struct && !seen[t] {
+			seen[t] = true
+			for _, inner := range settingsOf(t, seen) {
 				templates = append(templates, setting.Name+": {"+inner+"}")
 			}
 		}
@@ -85,14 +86,13 @@ func TestNoNodePanicsOnAWrongSetting(t *testing.T) {
 		engine.TransformRole: "sources: {in: {type: stdin}}\ntransforms: {it: {type: %s, inputs: in, %s}}\nsinks: {out: {type: discard, inputs: it}}",
 		engine.SinkRole:      "sources: {in: {type: stdin}}\nsinks: {it: {type: %s, inputs: in, %s}}",
 	}
+	seen := map[reflect.Type]bool{}
 	for _, entry := range nodes.Catalog {
 		t.Run(string(entry.Role)+" "+entry.Type, func(t *testing.T) {
 			survives(t, "p.yaml", fmt.Sprintf(frames[entry.Role], entry.Type, ""))
-			for _, setting := range settingsOf(entry.Config) {
+			for _, setting := range settingsOf(entry.Config, seen) {
 				for _, shape := range wrongShapes {
-					if !survives(t, "p.yaml", fmt.Sprintf(frames[entry.Role], entry.Type, fmt.Sprintf(setting, shape))) {
-						break
-					}
+					survives(t, "p.yaml", fmt.Sprintf(frames[entry.Role], entry.Type, fmt.Sprintf(setting, shape)))
 				}
 			}
 		})
