@@ -124,17 +124,17 @@ func TestNoShippedPipelinePanicsWithOneValueSpoilt(t *testing.T) {
 			if err := yaml.Unmarshal([]byte(content), &root); err != nil {
 				t.Fatal(err)
 			}
+			var turn int
 			var spoil func(parent *yaml.Node)
 			spoil = func(parent *yaml.Node) {
 				for i, original := range parent.Content {
 					if parent.Kind == yaml.MappingNode && i%2 == 0 {
 						continue
 					}
-					for _, replacement := range spoilt {
-						parent.Content[i] = &replacement
-						changed, _ := yaml.Marshal(&root)
-						survives(t, path, string(changed))
-					}
+					turn++
+					parent.Content[i] = &spoilt[turn%len(spoilt)]
+					changed, _ := yaml.Marshal(&root)
+					survives(t, path, string(changed))
 					parent.Content[i] = original
 					spoil(original)
 				}

@@ -21,15 +21,35 @@ func (t *Type) With(keys []string, value *Type) *Type {
 		return value
 	}
 	object, name := t.asObject(), keys[0]
-	field := Field{name, object.Field(name).With(keys[1:], value)}
-	if i := object.index(name); i >= 0 {
+	field, i := Field{name, value}, object.index(name)
+	if len(keys) > 1 {
+		field.Type = object.Field(name).With(keys[1:], value)
+	}
+	if i >= 0 {
 		object.Fields = slices.Clone(object.Fields)
 		object.Fields[i] = field
 	} else {
-		object.Fields = append(slices.Clip(object.Fields), field)
+		object.Fields = slices.Clip(object.Fields)
+		object.add(field)
 	}
 	object.Removed = without(object.Removed, name)
 	return object
+}
+
+// A step copies the lists of a type. With these bounds on their growth, a long
+// pipeline compiles in linear time.
+const (
+	maxFields  = 1000
+	maxRemoved = 200
+)
+
+// add lists a new field, or opens an object that has too many to any name.
+func (t *Type) add(field Field) {
+	if len(t.Fields) < maxFields {
+		t.Fields = append(t.Fields, field)
+	} else {
+		t.Elem = Any
+	}
 }
 
 func without(names []string, name string) []string {
@@ -53,7 +73,8 @@ func (t *Type) Without(keys []string) *Type {
 	if i := object.index(keys[0]); i >= 0 {
 		object.Fields = slices.Concat(object.Fields[:i], object.Fields[i+1:])
 	}
-	object.Removed = append(slices.Clip(without(object.Removed, keys[0])), keys[0])
+	latest := object.Removed[max(len(object.Removed)-maxRemoved, 0):]
+	object.Removed = append(slices.Clip(without(latest, keys[0])), keys[0])
 	return object
 }
 
@@ -126,6 +147,10 @@ func unifyObjects(a, b *Type) *Type {
 		same++
 	}
 	unified.Fields = slices.Clip(a.Fields[:same])
+	if unified.Removed = removedFromBoth(a, b); same == len(a.Fields) && a.Elem == nil {
+		unified.Fields = b.Fields
+		return unified
+	}
 	onlyInB := make(map[string]*Type, len(b.Fields)-same)
 	for _, f := range b.Fields[same:] {
 		onlyInB[f.Name] = f.Type
@@ -140,10 +165,9 @@ func unifyObjects(a, b *Type) *Type {
 	}
 	for _, f := range b.Fields[same:] {
 		if onlyInB[f.Name] != nil {
-			unified.Fields = append(unified.Fields, Field{f.Name, unifyOptional(f.Type, a.unlisted(f.Name))})
+			unified.add(Field{f.Name, unifyOptional(f.Type, a.unlisted(f.Name))})
 		}
 	}
-	unified.Removed = removedFromBoth(a, b)
 	return unified
 }
 
