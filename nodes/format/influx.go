@@ -15,10 +15,12 @@ import (
 type InfluxSettings struct {
 	// Precision is the unit of the timestamps in `influx` lines.
 	Precision string `yaml:"precision" enum:"ns,us,ms,s"`
+	// oneLine is set for a node that separates records by line breaks.
+	oneLine bool
 }
 
 // SetDefaults implements dsl.Defaulter.
-func (s *InfluxSettings) SetDefaults() { s.Precision = "ns" }
+func (s *InfluxSettings) SetDefaults() { *s = InfluxSettings{Precision: "ns", oneLine: true} }
 
 func (s *InfluxSettings) check(c *spec.Context, format string) {
 	if format != "influx" {
@@ -105,7 +107,7 @@ func influxEncoder(c *spec.Context, s *Settings) NewEncoder {
 		encode := newEncoder(env)
 		return func(dst []byte, v *event.View) ([]byte, error) {
 			record, err := encode(dst, v)
-			if err == nil && bytes.IndexByte(record[len(dst):], '\n') >= 0 {
+			if err == nil && s.oneLine && bytes.IndexByte(record[len(dst):], '\n') >= 0 {
 				// Only a string field can hold one, and it would split the point for a reader of lines.
 				record = append(record[:len(dst)], bytes.ReplaceAll(record[len(dst):], []byte("\n"), []byte(`\n`))...)
 			}
