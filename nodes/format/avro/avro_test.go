@@ -14,7 +14,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/dataflow/dataflow/engine/event"
-	"github.com/dataflow/dataflow/nodes/format/internal/transcode"
+	"github.com/dataflow/dataflow/nodes/format/transcode"
 )
 
 func mustParse(t testing.TB, text string) *Schema {

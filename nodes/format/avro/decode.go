@@ -10,7 +10,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/dataflow/dataflow/engine/event"
-	"github.com/dataflow/dataflow/nodes/format/internal/transcode"
+	"github.com/dataflow/dataflow/nodes/format/transcode"
 )
 
 // NewDecoder returns what appends a datum as JSON. It must be the whole of data.

@@ -12,7 +12,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/dataflow/dataflow/engine/event"
-	"github.com/dataflow/dataflow/nodes/format/internal/transcode"
+	"github.com/dataflow/dataflow/nodes/format/transcode"
 )
 
 // NewEncoder returns what appends valid JSON as a datum, for one goroutine.

@@ -8,7 +8,7 @@ import (
 	"github.com/twmb/avro"
 
 	"github.com/dataflow/dataflow/engine/event"
-	"github.com/dataflow/dataflow/nodes/format/internal/transcode"
+	"github.com/dataflow/dataflow/nodes/format/transcode"
 )
 
 // clock says how an integer stands for a time: as a count of ticks from 1970.

@@ -16,7 +16,7 @@ import (
 
 	"github.com/dataflow/dataflow/dsl/types"
 	"github.com/dataflow/dataflow/engine/event"
-	"github.com/dataflow/dataflow/nodes/format/internal/transcode"
+	"github.com/dataflow/dataflow/nodes/format/transcode"
 )
 
 type kind uint8

@@ -8,7 +8,7 @@ import (
 	"google.golang.org/protobuf/reflect/protoreflect"
 
 	"github.com/dataflow/dataflow/engine/event"
-	"github.com/dataflow/dataflow/nodes/format/internal/transcode"
+	"github.com/dataflow/dataflow/nodes/format/transcode"
 )
 
 // keptOccurrences is the most scratch space that outlives a record.

@@ -1,5 +1,5 @@
-// Package transcode holds what the Avro and Protobuf codecs share: their limits,
-// their errors, and the JSON spelling of values that JSON has no type for.
+// Package transcode holds what converting between JSON and typed binary values
+// always needs: limits, errors, and the JSON spelling of what JSON has no type for.
 package transcode
 
 import (
