@@ -34,7 +34,7 @@ func schemaDecoder(c *spec.Context, s *Settings) spec.Transform {
 		reader.find = localFinder(local, s.hasIDs())
 	}
 	// Without its files a node's ports are unknown, and so no use of one is wrong.
-	if local != nil || s.Schemas == nil {
+	if local != nil || s.Schemas == nil || s.forKeys {
 		reader.ports = schemaPorts(local)
 	}
 	return spec.Transform{Ports: reader.ports, NewProcessor: func(env *engine.Env) engine.Processor {
