@@ -123,7 +123,7 @@ func (p *poll) readWhole(ctx context.Context, beans []*bean) error {
 		if rmi.Threw(err, beanIsGone) {
 			p.skip(b.name, err)
 		}
-		if err != nil || len(read) == 0 && len(b.attributes) > 0 {
+		if whole := err == nil && (len(read) > 0 || len(b.attributes) == 0); !whole {
 			return nil
 		}
 		byName := func(a mbean.Attribute, name string) int { return strings.Compare(a.Name, name) }

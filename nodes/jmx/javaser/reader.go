@@ -2,6 +2,7 @@ package javaser
 
 import (
 	"bufio"
+	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -89,7 +90,7 @@ func (r *Reader) take(n int) (data []byte) {
 		}
 		data = append(data, part...)
 	}
-	if r.err == io.EOF {
+	if errors.Is(r.err, io.EOF) {
 		r.err = io.ErrUnexpectedEOF
 	}
 	if r.err != nil {
