@@ -1,6 +1,7 @@
 package exprs
 
 import (
+	"bytes"
 	"fmt"
 	"slices"
 
@@ -15,7 +16,7 @@ func valuesAt(arena *event.Arena, object, names, _ event.Value) (event.Value, er
 	}
 	// Events may choose the names, and each member is compared with all of them.
 	const maxNames = 64
-	wanted := make([]string, 0, maxNames)
+	wanted := make([]string, 0, 8)
 	for element := range event.Elements(names.Bytes()) {
 		if name := event.ValueOf(element, arena); name.Type == event.String {
 			wanted = append(wanted, event.Borrow(name.Bytes()))
@@ -25,12 +26,16 @@ func valuesAt(arena *event.Arena, object, names, _ event.Value) (event.Value, er
 		return event.Value{}, fmt.Errorf("values_at takes at most %d names, not %d", maxNames, len(wanted))
 	}
 	found := slices.Grow(make([][]byte, 0, 8), len(wanted))[:len(wanted)]
+	missing := len(wanted)
 	for member := range event.Members(object.Bytes()) {
-		name := event.Borrow(member.Name())
+		name, before := event.Borrow(member.Name()), missing
 		for i := range wanted {
 			if wanted[i] == name {
-				found[i] = member.Value
+				found[i], missing = member.Value, missing-1
 			}
+		}
+		if before > 0 && missing <= 0 && !mayRepeat(object.Bytes(), wanted) {
+			break
 		}
 	}
 	list := append(arena.Alloc(256), '[')
@@ -41,6 +46,13 @@ func valuesAt(arena *event.Arena, object, names, _ event.Value) (event.Value, er
 		list = append(event.AppendComma(list), raw...)
 	}
 	return event.ValueOf(append(list, ']'), nil), nil
+}
+
+// mayRepeat is false only if no name is a key twice. That is far quicker to rule
+// out than to walk the rest of the object for the last of them.
+func mayRepeat(object []byte, names []string) bool {
+	return bytes.IndexByte(object, '\\') >= 0 ||
+		slices.ContainsFunc(names, func(name string) bool { return bytes.Count(object, event.BytesOf(name)) > 1 })
 }
 
 // mergeObjects gives an object the members of another, under names with a prefix.

@@ -22,6 +22,8 @@ func TestURLAndObjectFunctions(t *testing.T) {
 		`url_shape(missing)`:                             ``,
 		`url_shape(r, "/users")`:                         `!as a list`,
 		`values_at(o, ["b.c", 5, "nope", "a"])`:          `["x",null,2.50]`,
+		`values_at(o, ["a"])`:                            `[2.50]`,
+		`values_at(o, ["b.c"])`:                          `["x"]`,
 		`values_at(o, missing)`:                          `[]`,
 		`values_at(n, ["a"])`:                            `!takes an object and a list`,
 		`values_at(o, map(1..65, string(#)))`:            `!at most 64 names`,
