@@ -74,6 +74,8 @@ type Node struct {
 	Rendered []spec.Rendered
 	Claims   []spec.Claim
 	Probe    spec.Probe
+	// Format is the node's `format`, if the file gives one.
+	Format string
 
 	settings   *dsl.Node
 	inputsList *dsl.Node
@@ -169,6 +171,9 @@ func (p *Pipeline) compileNode(n *Node, input types.Port, options Options) {
 	config := reflect.New(n.entry.Config).Interface()
 	p.Doc.Decode(n.settings, n.Key, n.Type+" "+string(n.Role)+" `"+n.Name+"`", config, "type", "inputs")
 	compiled := n.entry.Compile(config, c)
+	if format := n.settings.Get("format"); format != nil {
+		n.Format = strings.ToLower(p.Doc.Expand(format))
+	}
 
 	// The settings left out here belong to the program, so changing them keeps a
 	// source's connections and a sink's requests.

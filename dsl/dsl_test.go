@@ -88,6 +88,8 @@ func TestAbsurdFilesAreRefused(t *testing.T) {
 		"more nesting": {strings.Repeat("[", 1<<20), "max depth"},
 		"size":         {strings.Repeat("#", MaxFileBytes+1), "larger than 8MiB"},
 		"Latin-1":      {"text: a\nfile: caf\xe9 x\n", "2:10: the file is not UTF-8"},
+		"no-break":     {"text:\u00a0a\nfile: b", "1:6: this is a no-break space"},
+		"a code fence": {"```yaml\ntext: a\n```", "1:1: a Markdown code fence"},
 		"binary":       {"text: a\x00", "1:8: the file holds a control character"},
 	} {
 		if _, problems := decode(c.content, nil); len(problems) != 1 || !strings.Contains(problems.Error(), c.want) {

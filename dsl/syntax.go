@@ -27,7 +27,8 @@ type syntaxCause struct {
 
 var syntaxCauses = []syntaxCause{
 	{"", regexp.MustCompile(`^ *(\t)`), "a tab is used for indentation", "YAML indents with spaces only"},
-	{"", regexp.MustCompile(`^ *(\x{a0})`), "a no-break space is used for indentation", "retype the line's indentation with plain spaces"},
+	{"", regexp.MustCompile(`(?:^ *|:)(\x{a0})`), "this is a no-break space, which YAML takes for text", "retype it as a plain space"},
+	{"", regexp.MustCompile("^(```)"), "a Markdown code fence is not YAML", "remove it, and the one at the end"},
 	{"unknown escape", regexp.MustCompile(`"(?:[^"\\]|\\["\\/0abefnrtuvxNLPU_ ])*(\\.)`), "a backslash in double quotes starts an escape, and YAML has no such one", "put a regex or a Windows path in single quotes"},
 	{"unknown anchor", regexp.MustCompile(`(\*[\w-]+)`), "there is no anchor of this name", "define it further up with `&name`, or quote a value that starts with `*`"},
 	{"", regexp.MustCompile(`(?:^\s*(?:- +)?|: +|[\[,] *)(\{\{)`), "a template must be quoted", quoteTemplateHint},
@@ -58,6 +59,10 @@ func (d *Document) syntaxError(err error) {
 		}
 	}
 	line = d.refusedLine(line, err)
+	// The parser takes such a line for text, and stumbles only on the next.
+	if line > 1 && strings.Contains(d.lines[line-2], ":\u00a0") {
+		line--
+	}
 	text := d.lines[line-1]
 	for _, cause := range syntaxCauses {
 		if !strings.Contains(message, cause.refusal) {

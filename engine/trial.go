@@ -50,6 +50,18 @@ func (t *Trial) Feed(node string, events ...event.Event) error {
 	return t.run(t.worker.program.byName[node], events, nil)
 }
 
+// Emit is Feed for an event that is to leave a source by a port, as if it had
+// been decoded.
+func (t *Trial) Emit(source string, port int, e event.Event) error {
+	s := t.worker.step(t.worker.program.byName[source])
+	defer func(decoder Processor) { s.processor = decoder }(s.processor)
+	s.processor = ProcessorFunc(func(v *event.View, out Output) error {
+		out.Emit(port, v)
+		return nil
+	})
+	return t.Feed(source, e)
+}
+
 func (t *Trial) run(entry *stage, events []event.Event, rejections []Rejection) error {
 	made := t.worker.run(entry, events, rejections)
 	defer made.discard()

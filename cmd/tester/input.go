@@ -1,6 +1,7 @@
 package tester
 
 import (
+	"slices"
 	"time"
 
 	"github.com/dataflow/dataflow/compiler"
@@ -21,13 +22,16 @@ type input struct {
 
 	node  string
 	event *event.Event // nil if the item only moves the clock
+	// decoded says that the event passes a source's decoder by, and leaves by port.
+	decoded bool
+	port    int
 }
 
 // SetDefaults implements dsl.Defaulter.
 func (in *input) SetDefaults() { in.Repeat = 1 }
 
-func readInput(doc *dsl.Document, n *dsl.Node, to *compiler.Node) *input {
-	in := &input{node: to.Name}
+func readInput(doc *dsl.Document, n *dsl.Node, to *compiler.Node, port int) *input {
+	in := &input{node: to.Name, port: port}
 	decodeItem(doc, n, "an input", in, &in.Content)
 	if in.Repeat > maxRepeat {
 		doc.Errorf(doc.NodeOf(&in.Repeat), "`$repeat` can be at most %d", maxRepeat)
@@ -35,6 +39,8 @@ func readInput(doc *dsl.Document, n *dsl.Node, to *compiler.Node) *input {
 	switch binary := in.binary(doc); {
 	case binary != nil:
 		in.event = &event.Event{Body: binary}
+	case in.Event.Node != nil && in.Event.Kind == dsl.Map && cannotReadJSON(to):
+		in.event, in.decoded = &event.Event{Kind: event.JSON, Body: in.Event.AppendJSON(nil)}, true
 	case in.Event.Node != nil:
 		in.event = bodyFor(to, in.Event.Node)
 	case len(n.Entries) > 1 || n.Get("$advance") == nil:
@@ -46,6 +52,10 @@ func readInput(doc *dsl.Document, n *dsl.Node, to *compiler.Node) *input {
 		}
 	}
 	return in
+}
+
+func cannotReadJSON(n *compiler.Node) bool {
+	return n.Role == engine.SourceRole && (n.Type == "syslog" || !slices.Contains([]string{"", "json", "text", "bytes"}, n.Format))
 }
 
 // bodyFor makes a record for a source to decode, or an event for any other node.
@@ -102,4 +112,11 @@ func setMeta(e *event.Event, meta []byte) error {
 		e.Headers = append(e.Headers, event.Header{Name: header.Name(), Value: event.ValueOf(header.Value, nil).Text(nil)})
 	}
 	return nil
+}
+
+func (in *input) feed(trial *engine.Trial) error {
+	if in.decoded {
+		return trial.Emit(in.node, in.port, *in.event)
+	}
+	return trial.Feed(in.node, *in.event)
 }

@@ -29,10 +29,17 @@ func (r *run) clock() time.Time { return r.now }
 // read matches a test with the pipeline, and reports what does not fit.
 func (r *run) read(t *test) {
 	for _, entry := range t.Input {
-		if node := r.node(entry.Key, entry.Name); node != nil {
-			for _, item := range itemsOf(entry.Value) {
-				r.inputs = append(r.inputs, readInput(r.doc, item, node))
-			}
+		name, portName, _ := strings.Cut(entry.Name, ".")
+		node := r.node(entry.Key, name)
+		if node == nil {
+			continue
+		}
+		port := slices.IndexFunc(node.Ports, func(p engine.Port) bool { return p.Name == portName })
+		if portName != "" && (port < 0 || node.Role != engine.SourceRole) {
+			r.doc.Errorf(entry.Key, "an input goes to a node, or to one schema of a source").Hint("write `%s`", name)
+		}
+		for _, item := range itemsOf(entry.Value) {
+			r.inputs = append(r.inputs, readInput(r.doc, item, node, max(port, 0)))
 		}
 	}
 	for _, entry := range t.Expect {
@@ -131,7 +138,7 @@ func (r *run) feed(trial *engine.Trial) error {
 	for _, in := range r.inputs {
 		r.now = r.now.Add(in.Advance)
 		for i := 0; i < in.Repeat && in.event != nil; i++ {
-			if err := trial.Feed(in.node, *in.event); err != nil {
+			if err := in.feed(trial); err != nil {
 				return err
 			}
 			r.now = r.now.Add(in.Every)
