@@ -2,6 +2,7 @@ package kafka
 
 import (
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"hash/crc32"
 )
@@ -43,6 +44,15 @@ func (b recordBatch) checksum() uint32   { return crc32.Checksum(b[attributesAt:
 // lastOffset stays as it was when compaction removes the last records.
 func (b recordBatch) lastOffset() int64 { return b.firstOffset() + int64(b.int32At(lastDeltaAt)) }
 
+func (b recordBatch) check() error {
+	if b[magicAt] != batchMagic {
+		return fmt.Errorf("has format %d, from before Kafka 0.11, which is not supported", b[magicAt])
+	} else if b.size() < batchHeaderBytes || b[:b.size()].checksum() != uint32(b.int32At(crcAt)) {
+		return errors.New("is damaged: it fails its checksum")
+	}
+	return nil
+}
+
 // wholeBatches returns the intact batches at the start of what a broker sent,
 // which may end in the middle of one, and the offset that follows them. A
 // damaged batch is an error only once nothing comes before it.
@@ -53,56 +63,12 @@ func wholeBatches(data []byte, next int64) ([]byte, int64, error) {
 		if b.size() > len(b) {
 			break
 		}
-		var err error
-		if b[magicAt] != batchMagic {
-			err = fmt.Errorf("the records at offset %d have format %d, from before Kafka 0.11, which is not supported", next, b[magicAt])
-		} else if b.size() < batchHeaderBytes || b[:b.size()].checksum() != uint32(b.int32At(crcAt)) {
-			err = fmt.Errorf("the record batch at offset %d is damaged: it fails its checksum", next)
-		}
-		if err != nil && next == from {
-			return nil, from, err
-		} else if err != nil {
+		if err := b.check(); err != nil && next > from {
 			break
+		} else if err != nil {
+			return nil, from, fmt.Errorf("the record batch at offset %d %w", next, err)
 		}
 		end, next = end+b.size(), max(next, b.lastOffset()+1)
 	}
-	return data[:end], next, nil
-}
-
-// cursor reads the fields of a record. Past the end it reads zeros and sets short.
-type cursor struct {
-	rest  []byte
-	short bool
-}
-
-func (c *cursor) varint() int64 {
-	value, n := binary.Varint(c.rest)
-	if n <= 0 {
-		c.short = true
-		return 0
-	}
-	c.rest = c.rest[n:]
-	return value
-}
-
-// bytes reads a length and that many bytes, or as many as are left. A negative
-// length stands for nil.
-func (c *cursor) bytes() []byte {
-	n := c.varint()
-	if n < 0 {
-		return nil
-	} else if n > int64(len(c.rest)) {
-		n, c.short = int64(len(c.rest)), true
-	}
-	value := c.rest[:n:n]
-	c.rest = c.rest[n:]
-	return value
-}
-
-// appendBytes writes what cursor.bytes reads.
-func appendBytes(dst, value []byte) []byte {
-	if value == nil {
-		return binary.AppendVarint(dst, -1)
-	}
-	return append(binary.AppendVarint(dst, int64(len(value))), value...)
+	return data[:end], next, nil //nolint:nilerr // the next fetch starts at the damaged batch
 }

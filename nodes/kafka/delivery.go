@@ -154,6 +154,10 @@ func (d *delivery) round(ctx context.Context) bool {
 		}
 		taken[r.index] = true
 		leader, err := d.state.leader(r.index)
+		if int(r.index) >= len(d.state.leaders) {
+			// The topic has been made anew, smaller. The next Send plans afresh.
+			d.endBatch(r)
+		}
 		if err == nil && r.lane == nil {
 			if laneErr == nil {
 				r.lane, laneErr = d.takeLane(ctx, d.partitionOf(r))

@@ -18,9 +18,10 @@ const (
 	fetchBudget   = 32 << 20
 	maxFetchBytes = 4 << 20
 	minFetchBytes = 256 << 10
-	// fetchWait is how long a broker keeps a fetch while it has no records. It
-	// answers as soon as it has one.
-	fetchWait = 500 * time.Millisecond
+	// A broker keeps a fetch until it has a record, or for a wait that doubles
+	// between these two. A claim that arrives meanwhile is held up by it.
+	minFetchWait = 125 * time.Millisecond
+	maxFetchWait = 2 * time.Second
 )
 
 // fetcher reads the claims that one broker leads. It asks for more before it
@@ -36,6 +37,7 @@ type fetcher struct {
 	claims   map[partition]*claim
 	order    []*claim // the longest unserved first
 	maxBytes int32
+	wait     time.Duration
 	// A fetch session lets a request list only the claims that have moved. Epoch 0
 	// starts a new one.
 	session, epoch int32
@@ -97,6 +99,7 @@ func (f *fetcher) adopt(busy bool) bool {
 	for _, c := range f.arrived {
 		if c.ctx.Err() == nil {
 			f.claims[c.partition], f.order, f.epoch = c, append(f.order, c), 0
+			f.wait = minFetchWait
 		}
 	}
 	f.arrived = nil
@@ -135,7 +138,8 @@ func (f *fetcher) request(failed *setbacks) (request *kmsg.FetchRequest, err err
 	}
 	request = kmsg.NewPtrFetchRequest()
 	request.ReplicaID, request.IsolationLevel = -1, f.reader.isolation()
-	request.MinBytes, request.MaxBytes, request.MaxWaitMillis = 1, f.maxBytes, int32(fetchWait.Milliseconds())
+	request.MinBytes, request.MaxBytes, request.MaxWaitMillis = 1, f.maxBytes, int32(f.wait.Milliseconds())
+	f.wait = min(2*f.wait, maxFetchWait)
 	request.SessionID, request.SessionEpoch = f.session, f.epoch
 	for _, c := range f.moved {
 		if f.claims[c.partition] != c {

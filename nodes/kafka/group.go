@@ -106,7 +106,7 @@ func (m *member) open(connected context.Context) error {
 		return errors.Join(err, client.Close())
 	}
 	var logging sync.WaitGroup
-	logging.Go(func() { m.logRefusals(group.Errors()) })
+	logging.Go(func() { m.logFailures(group.Errors()) })
 	m.group, m.close = group, sync.OnceFunc(func() {
 		// A member that fails to leave is dropped after its session timeout.
 		_, _ = group.Close(), client.Close()
@@ -120,12 +120,12 @@ func (m *member) configure(config *sarama.Config) {
 	config.Net.ReadTimeout = rebalanceTimeout + dialTimeout
 	config.Metadata.RefreshFrequency = m.RefreshInterval
 	config.Consumer.Return.Errors = true
-	config.Consumer.Retry.Backoff = 10 * time.Millisecond
+	config.Consumer.Retry.Backoff = math.MaxInt64 // see membershipOnly
 	config.Consumer.IsolationLevel = sarama.IsolationLevel(m.isolation())
 
 	group := &config.Consumer.Group
 	group.InstanceId = m.InstanceID
-	group.Session.Timeout, group.Heartbeat.Interval = m.SessionTimeout, min(m.SessionTimeout/10, 3*time.Second)
+	group.Session.Timeout, group.Heartbeat.Interval = m.SessionTimeout, min(m.SessionTimeout/5, 3*time.Second)
 	group.Rebalance.Timeout, group.Rebalance.Retry.Backoff = rebalanceTimeout, 250*time.Millisecond
 	// sarama rebalances eagerly as soon as one of these needs it.
 	group.Rebalance.GroupStrategies = []sarama.BalanceStrategy{sarama.NewBalanceStrategyCooperativeSticky()}
@@ -136,14 +136,15 @@ func (m *member) configure(config *sarama.Config) {
 	}
 }
 
-// logRefusals logs a sample of the commits and heartbeats that a broker refused.
-// A broker that does not answer at all is reported as a fault elsewhere.
-func (m *member) logRefusals(errs <-chan error) {
+// logFailures logs a sample of the commits and heartbeats that failed. Until the
+// source stops, a broker that does not answer at all is reported as a fault instead.
+func (m *member) logFailures(errs <-chan error) {
 	var logged time.Time
 	for err := range errs {
 		code, refused := errors.AsType[sarama.KError](err)
-		if refused && code != sarama.ErrRebalanceInProgress && time.Since(logged) > 30*time.Second {
-			m.env.Log.Warn("the group refused a commit or a heartbeat, so some records may be read again", "error", m.explainGroup(err))
+		news := refused && code != sarama.ErrRebalanceInProgress || m.reader.ctx.Err() != nil && errors.Is(err, sarama.ErrOutOfBrokers)
+		if news && time.Since(logged) > 30*time.Second {
+			m.env.Log.Warn("a commit or a heartbeat failed, so some records may be read again", "error", m.explainGroup(err))
 			logged = time.Now()
 		}
 	}
@@ -161,7 +162,6 @@ func (*member) Cleanup(sarama.ConsumerGroupSession) error { return nil }
 // closing the channel of messages. sarama commits what is marked once it returns.
 func (m *member) ConsumeClaim(session sarama.ConsumerGroupSession, claim sarama.ConsumerGroupClaim) error {
 	p := partition{claim.Topic(), claim.Partition()}
-	m.group.Pause(map[string][]int32{p.topic: {p.index}})
 	ctx, revoke := context.WithCancel(session.Context())
 	go func() {
 		defer revoke()
@@ -201,6 +201,7 @@ func (m *member) resumeAt(p partition, committed progress) int64 {
 // membershipOnly is the client as sarama's consumer group sees it. The group
 // starts a consumer of its own for every claim, and this keeps those off the
 // network: any offset is in range, and the leader is a broker that is never opened.
+// Their first fetch fails, and they back off until the claim ends.
 type membershipOnly struct {
 	sarama.Client
 	nowhere *sarama.Broker

@@ -4,9 +4,10 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"math/bits"
 	"strings"
 	"time"
+
+	"github.com/twmb/franz-go/pkg/kbin"
 
 	"github.com/dataflow/dataflow/compiler/spec"
 	"github.com/dataflow/dataflow/dsl"
@@ -24,16 +25,14 @@ type record []byte
 const timestampBytes = 8
 
 func (r record) timestamp() int64 { return int64(binary.BigEndian.Uint64(r)) }
-func (r record) key() []byte      { return (&cursor{rest: r[timestampBytes:]}).bytes() }
+func (r record) key() []byte      { return (&kbin.Reader{Src: r[timestampBytes:]}).VarintBytes() }
 
 func (r record) appendTo(batch []byte, index int, firstTimestamp int64) []byte {
 	age, content := r.timestamp()-firstTimestamp, r[timestampBytes:]
-	batch = binary.AppendVarint(batch, int64(1+varintBytes(age)+varintBytes(int64(index))+len(content)))
+	batch = binary.AppendVarint(batch, int64(1+kbin.VarlongLen(age)+kbin.VarlongLen(int64(index))+len(content)))
 	batch = binary.AppendVarint(binary.AppendVarint(append(batch, 0), age), int64(index))
 	return append(batch, content...)
 }
-
-func varintBytes(n int64) int { return (bits.Len64(uint64(n<<1^n>>63)|1) + 6) / 7 }
 
 // appendBatch appends a record batch of some of a request's records. scratch
 // holds them while they are compressed.
@@ -160,9 +159,9 @@ func (e *recordEncoder) Encode(v *event.View, item *engine.Item) error {
 	}
 
 	body := binary.BigEndian.AppendUint64(item.Body, uint64(nanos/int64(time.Millisecond)))
-	body = binary.AppendVarint(appendBytes(appendBytes(body, key), value), int64(len(e.headerList)))
+	body = binary.AppendVarint(kbin.AppendVarintBytes(kbin.AppendVarintBytes(body, key), value), int64(len(e.headerList)))
 	for _, header := range e.headerList {
-		body = appendBytes(append(binary.AppendVarint(body, int64(len(header.Name))), header.Name...), header.Value)
+		body = kbin.AppendVarintBytes(kbin.AppendVarintString(body, event.Borrow(header.Name)), header.Value)
 	}
 	if len(body) > maxRecordBytes {
 		return fmt.Errorf("the record has %d bytes, over the limit of %s", len(body), dsl.Size(maxRecordBytes))

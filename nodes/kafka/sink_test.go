@@ -180,3 +180,15 @@ func TestTheBrokerMayCreateATopic(t *testing.T) {
 	same(t, "values", values(b.stored("fresh")), []string{`"fresh"`})
 	same(t, "log", r.Stderr.String(), "")
 }
+
+func TestATopicThatIsMadeAnewWithFewerPartitions(t *testing.T) {
+	b := newBroker(t, 5)
+	r := b.rig().Start(writing(`topic: t, key: "{{ $event }}"`))
+	r.Send("-1")
+	pipetest.Eventually(t, "the first record", func() bool { return r.Node("out").Stats.Out.Get() == 1 })
+	must(t, b.DeleteTopic("t"))
+	must(t, b.CreateTopic("t", 2, nil))
+	r.Send(numbers(0, 50)...)
+	r.Finish()
+	same(t, "values", sorted(values(b.stored("t"))), numbers(0, 50))
+}

@@ -296,3 +296,14 @@ func TestKeysAreDecoded(t *testing.T) {
 		})
 	}
 }
+
+func TestAThousandPartitions(t *testing.T) {
+	b := newBroker(t, 1000, kfake.NumBrokers(2))
+	b.produce(numbered(0, 2000, 1000)...)
+	r := b.rig().Start(strings.Replace(reading("topics: t", "stdout"), "50ms", "5s", 1))
+	awaitLines(t, r, 2000)
+	stop(t, r)
+	same(t, "events", sorted(r.Stdout.Lines()), numbers(0, 2000))
+	same(t, "the last offset", b.committed(999), 2)
+	same(t, "lag series", strings.Count(metricsOf(r), "kafka_lag"), 0)
+}

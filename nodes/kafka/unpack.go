@@ -10,6 +10,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kbin"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/dataflow/dataflow/dsl"
@@ -185,30 +186,34 @@ func warm(data []byte) (sum byte) {
 
 // parse reads as much of a record as there is, and reports whether it is sound.
 func (u *unpacker) parse(b recordBatch, record []byte, e *event.Event) bool {
-	c := cursor{rest: record[min(len(record), 1):]} // past the unused attributes
-	millis, delta := b.int64At(firstTimestampAt)+c.varint(), c.varint()
-	if delta < 0 || delta > int64(b.int32At(lastDeltaAt)) {
-		delta, c.short = 0, true
-	}
-	e.Origin, e.Offset = u.origin, b.firstOffset()+delta
-	e.Key = c.bytes()
-	e.Body = c.bytes()
+	r := kbin.Reader{Src: record}
+	r.Int8() // the attributes, which are unused
+	millis, delta := b.int64At(firstTimestampAt)+r.Varlong(), r.Varint()
 	if b.attributes()&logAppendTime != 0 {
 		millis = b.int64At(maxTimestampAt)
 	}
 	stamp(e, millis)
-	count := c.varint()
-	if count > maxHeaders {
+	if e.Origin, e.Offset = u.origin, b.firstOffset(); delta < 0 || delta > b.int32At(lastDeltaAt) {
 		return false
 	}
-	if count > 0 {
+	e.Offset, e.Key = e.Offset+int64(delta), r.VarintBytes()
+	if size := int(r.Varint()); size > len(r.Src) {
+		e.Body = r.Src
+		return false
+	} else if size >= 0 {
+		e.Body = r.Span(size)
+	}
+	count := r.Varint()
+	if count > maxHeaders {
+		return false
+	} else if count > 0 {
 		first := len(u.headers)
-		for ; count > 0 && !c.short; count-- {
-			u.headers = append(u.headers, event.Header{Name: c.bytes(), Value: c.bytes()})
+		for ; count > 0 && r.Ok(); count-- {
+			u.headers = append(u.headers, event.Header{Name: r.VarintBytes(), Value: r.VarintBytes()})
 		}
 		e.Headers = slices.Clip(u.headers[first:])
 	}
-	return !c.short
+	return r.Ok()
 }
 
 // stamp gives an event its record's timestamp, if it has one that fits.
