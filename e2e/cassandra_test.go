@@ -134,8 +134,8 @@ func (c cassandraSuite) everyType(t *testing.T) {
 	c.cql(t, "CREATE TABLE @.typed (rowId int PRIMARY KEY, "+strings.Join(declared, ", ")+")")
 	rig := pipetest.New(t, cassandra.Nodes)
 	rig.Run(c.pipeline("type: stdin", "table: typed"),
-		`{"rowId":2,"tiny":300}`, `{"rowId":1,`+strings.Join(given, ",")+`}`, `{"rowId":"3"}`, `{"rowId":4,"ip":"nowhere"}`, `{"rowId":5,"pair":[1]}`)
-	expectRejections(t, rig, `column "tiny": the number does not fit`, `column "rowid"`, `column "ip"`, `column "pair"`)
+		`{"rowId":2,"tiny":300}`, `{"rowId":1,`+strings.Join(given, ",")+`}`, `{"rowId":"3"}`, `{"rowId":4,"ip":"nowhere"}`, `{"rowId":5,"pair":["x","y"]}`)
+	expectRejections(t, rig, `column "tiny": the number does not fit`, `column "rowid"`, `column "ip"`, "the server refused the row")
 	c.expect(t, "SELECT JSON "+strings.Join(names, ", ")+" FROM @.typed", "{"+strings.Join(stored, ", ")+"}")
 }
 

@@ -5,6 +5,7 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -119,6 +120,9 @@ func (c *Cassandra) Session(t testing.TB, options ...func(*gocql.ClusterConfig))
 	return session
 }
 
+// The second is what the server says while it is creating the table.
+var noTableYet = regexp.MustCompile("does not exist|Unknown CF")
+
 // CQL runs one statement, and returns the first column of its rows, which must be
 // text, as that of SELECT JSON is. A table that does not exist has no rows.
 func CQL(t testing.TB, session *gocql.Session, statement string) (rows []string) {
@@ -127,7 +131,7 @@ func CQL(t testing.TB, session *gocql.Session, statement string) (rows []string)
 	for row := ""; iter.Scan(&row); {
 		rows = append(rows, row)
 	}
-	if err := iter.Close(); err != nil && !(strings.HasPrefix(statement, "SELECT") && strings.Contains(err.Error(), "does not exist")) {
+	if err := iter.Close(); err != nil && !(strings.HasPrefix(statement, "SELECT") && noTableYet.MatchString(err.Error())) {
 		t.Fatalf("%s: %v", statement, err)
 	}
 	return rows

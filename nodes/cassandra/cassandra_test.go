@@ -44,9 +44,9 @@ func TestStatements(t *testing.T) {
 		declared:  []column{{"a", cqlType(types.ListOf(types.Int), true)}, {`b"`, cqlType(types.Time, true)}, {"c", cqlType(types.MapOf(types.ListOf(types.Float)), false)}},
 	}
 	for got, want := range map[string]string{
-		l.createKeyspace(5):                `CREATE KEYSPACE IF NOT EXISTS "K" WITH replication = {'class': 'NetworkTopologyStrategy', 'it''s': 3}`,
-		l.createTable("t"):                 `CREATE TABLE IF NOT EXISTS "K"."t" ("a" frozen<list<bigint>>, "b""" timestamp, "c" map<text, frozen<list<double>>>, PRIMARY KEY (("a", "b"""), "c"))`,
-		l.insert("t", []string{"a", `b"`}): `INSERT INTO "K"."t" ("a", "b""") VALUES (?, ?) USING TTL 3600`,
+		l.createKeyspace(5):                          `CREATE KEYSPACE IF NOT EXISTS "K" WITH replication = {'class': 'NetworkTopologyStrategy', 'it''s': 3}`,
+		l.createTable("t"):                           `CREATE TABLE IF NOT EXISTS "K"."t" ("a" frozen<list<bigint>>, "b""" timestamp, "c" map<text, frozen<list<double>>>, PRIMARY KEY (("a", "b"""), "c"))`,
+		l.insert("t", []string{"a"}, []string{`b"`}): `INSERT INTO "K"."t" ("a", "b""") VALUES (?, fromJson(?)) USING TTL 3600`,
 	} {
 		if got != want {
 			t.Errorf(" got %s\nwant %s", got, want)

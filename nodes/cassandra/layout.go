@@ -131,8 +131,9 @@ func (l *layout) addColumn(table string, c column) string {
 	return fmt.Sprintf("ALTER TABLE %s ADD %s %s", l.qualified(table), quote(c.name), c.cqlType)
 }
 
-func (l *layout) insert(table string, columns []string) string {
-	statement := fmt.Sprintf("INSERT INTO %s (%s) VALUES (?%s)", l.qualified(table), quote(columns...), strings.Repeat(", ?", len(columns)-1))
+func (l *layout) insert(table string, plain, fromJSON []string) string {
+	markers := strings.Repeat(", ?", len(plain)) + strings.Repeat(", fromJson(?)", len(fromJSON))
+	statement := fmt.Sprintf("INSERT INTO %s (%s) VALUES (%s)", l.qualified(table), quote(slices.Concat(plain, fromJSON)...), strings.TrimPrefix(markers, ", "))
 	if l.TTL > 0 {
 		statement += fmt.Sprint(" USING TTL ", int64(l.TTL/time.Second))
 	}

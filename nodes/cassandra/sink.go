@@ -73,12 +73,13 @@ var notTheRow = regexp.MustCompile(`(?i)consistency|disk usage|does not exist|do
 
 func write(ctx context.Context, session *gocql.Session, t *table, item []byte) error {
 	row, stamp := decodeItem(item)
-	values, err := t.bind(row)
+	statement, values, err := t.bind(row)
 	if err != nil {
 		return err
 	}
-	err = session.Query(t.insert, values...).WithTimestamp(stamp).ExecContext(ctx)
-	if refusal, ok := errors.AsType[gocql.RequestError](err); ok && refusal.Code() == gocql.ErrCodeInvalid && !notTheRow.MatchString(refusal.Message()) {
+	err = session.Query(statement, values...).WithTimestamp(stamp).ExecContext(ctx)
+	refusal, ok := errors.AsType[gocql.RequestError](err)
+	if ok && (refusal.Code() == gocql.ErrCodeFunctionFailure || refusal.Code() == gocql.ErrCodeInvalid && !notTheRow.MatchString(refusal.Message())) {
 		return rowError{fmt.Errorf("the server refused the row: %w", err)}
 	}
 	return err

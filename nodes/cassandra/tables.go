@@ -21,14 +21,18 @@ const (
 	maxCreatedTables = 200
 )
 
-// table is a table as the server describes it. One statement binds all its columns.
+// table is a table as the server describes it.
 type table struct {
+	layout  *layout
 	name    string
 	columns []string
 	index   map[string]int
 	keys    []int // the positions of the primary key's columns
-	insert  string
-	read    time.Time
+	// The driver cannot bind a tuple, so those go as JSON, which cannot be left unset.
+	// They come last in columns, and insert binds only the plain ones before them.
+	plain  int
+	insert string
+	read   time.Time
 }
 
 // unusableError says that a table cannot take rows, whatever they hold.
@@ -45,29 +49,39 @@ func (t *table) position(name string) (int, bool) {
 	return i, ok
 }
 
-// bind fills in the statement's values. A column that the row lacks is left
+// bind gives a row's statement and its values. A column that the row lacks is left
 // unset, which unlike null writes no tombstone.
-func (t *table) bind(row []byte) ([]any, error) {
-	values, cells := make([]any, len(t.columns)), make([]cell, len(t.columns))
+func (t *table) bind(row []byte) (statement string, values []any, _ error) {
+	cells := make([]cell, len(t.columns))
 	for member := range event.Members(row) {
 		i, ok := t.position(event.Borrow(member.Name()))
 		if ok {
 			cells[i] = cell{t.columns[i], member.Value}
 		} else if !event.IsNull(member.Value) {
-			return nil, rowError{fmt.Errorf("table %s has no column %.60q: add it, or choose the fields with `columns`", t.name, member.Name())}
+			return "", nil, rowError{fmt.Errorf("table %s has no column %.60q: add it, or choose the fields with `columns`", t.name, member.Name())}
 		}
 	}
 	for _, i := range t.keys {
 		if event.IsNull(cells[i].raw) {
-			return nil, rowError{fmt.Errorf("the column %q has no value, but is in the primary key", t.columns[i])}
+			return "", nil, rowError{fmt.Errorf("the column %q has no value, but is in the primary key", t.columns[i])}
 		}
 	}
+	values = make([]any, 0, len(cells))
+	var tuples []string
 	for i := range cells {
-		if values[i] = gocql.UnsetValue; cells[i].raw != nil {
-			values[i] = &cells[i]
+		switch c := &cells[i]; {
+		case c.raw != nil && i >= t.plain:
+			values, tuples = append(values, c), append(tuples, c.column)
+		case c.raw != nil:
+			values = append(values, c)
+		case i < t.plain:
+			values = append(values, gocql.UnsetValue)
 		}
 	}
-	return values, nil
+	if tuples != nil {
+		return t.layout.insert(t.name, t.columns[:t.plain], tuples), values, nil
+	}
+	return t.insert, values, nil
 }
 
 // table returns a table that is ready for rows, creating what it may.
@@ -104,11 +118,21 @@ func local(session *gocql.Session, statement string, values ...any) *gocql.Query
 
 // describe gives a table that does not exist no columns.
 func (l *layout) describe(ctx context.Context, session *gocql.Session, name string) (*table, error) {
-	t := &table{name: name, index: map[string]int{}, read: time.Now()}
-	rows := local(session, "SELECT column_name, kind FROM system_schema.columns WHERE keyspace_name = ? AND table_name = ?", l.Keyspace, name).IterContext(ctx)
-	for column, kind := "", ""; rows.Scan(&column, &kind); t.columns = append(t.columns, column) {
-		if t.index[column] = len(t.columns); kind == "partition_key" || kind == "clustering" {
-			t.keys = append(t.keys, len(t.columns))
+	t := &table{layout: l, name: name, index: map[string]int{}, read: time.Now()}
+	rows := local(session, "SELECT column_name, kind, type FROM system_schema.columns WHERE keyspace_name = ? AND table_name = ?", l.Keyspace, name).IterContext(ctx)
+	var tuples []string
+	isKey := map[string]bool{}
+	for column, kind, cqlType := "", "", ""; rows.Scan(&column, &kind, &cqlType); {
+		if isKey[column] = kind == "partition_key" || kind == "clustering"; strings.HasPrefix(cqlType, "frozen<tuple<") {
+			tuples = append(tuples, column)
+		} else {
+			t.columns = append(t.columns, column)
+		}
+	}
+	t.plain, t.columns = len(t.columns), append(t.columns, tuples...)
+	for i, column := range t.columns {
+		if t.index[column] = i; isKey[column] {
+			t.keys = append(t.keys, i)
 		}
 	}
 	return t, rows.Close()
@@ -187,8 +211,8 @@ func (l *layout) prepare(ctx context.Context, session *gocql.Session, t *table) 
 			return unusable("the primary key of table %s has the column %q, which is not in `columns`", t.name, t.columns[i])
 		}
 	}
-	t.insert = l.insert(t.name, t.columns)
-	_, err := session.StatementMetadata(ctx, t.insert, "")
+	t.insert = l.insert(t.name, t.columns[:t.plain], nil)
+	_, err := session.StatementMetadata(ctx, l.insert(t.name, t.columns[:t.plain], t.columns[t.plain:]), "")
 	if refusal, ok := errors.AsType[gocql.RequestError](err); ok && refusal.Code() == gocql.ErrCodeInvalid {
 		return unusable("table %s cannot take rows: %w", t.name, err)
 	}

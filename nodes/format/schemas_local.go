@@ -9,6 +9,7 @@ import (
 
 	"github.com/dataflow/dataflow/compiler/spec"
 	"github.com/dataflow/dataflow/dsl"
+	"github.com/dataflow/dataflow/engine/event"
 )
 
 // schemaFile is one entry of `schemas`.
@@ -119,8 +120,9 @@ func compileAvro(files []*schemaFile, by framing) {
 				continue
 			}
 			// The first round gives each file nothing, since two may define one name.
-			if file.records, file.err = avroRecords(file.id, by, string(file.text), known[:before]); file.err == nil {
-				known = append(known, string(file.text))
+			text := string(event.TrimJSON(file.text))
+			if file.records, file.err = avroRecords(file.id, by, text, known[:before]); file.err == nil {
+				known = append(known, text)
 			}
 		}
 	}

@@ -69,7 +69,7 @@ func TestRegistryFaultsHoldTheFlow(t *testing.T) {
 
 func TestRegistryWriting(t *testing.T) {
 	server := registrytest.Start(t, "")
-	server.Register("out", "", schemaFiles["load.avsc"])
+	server.Register("out", "", strings.TrimPrefix(schemaFiles["load.avsc"], "\ufeff"))
 	server.Register("out", "", schemaFiles["user.avsc"])
 	server.Register("orders", "PROTOBUF", `syntax = "proto3"; message A {} message B { int64 id = 1; }`)
 	server.Register("plain", "JSON", `{"title":"Plain"}`)

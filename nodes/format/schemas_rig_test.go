@@ -63,7 +63,7 @@ func (*hexSink) Close() error { return nil }
 
 var schemaFiles = map[string]string{
 	"user.avsc":  `{"type":"record","name":"User","namespace":"shop","fields":[{"name":"id","type":"long"},{"name":"tag","type":["null","string"]}]}`,
-	"load.avsc":  `{"type":"record","name":"Load","fields":[{"name":"value","type":"double"}]}`,
+	"load.avsc":  "\ufeff" + `{"type":"record","name":"Load","fields":[{"name":"value","type":"double"}]}`,
 	"visit.avsc": `{"type":"record","name":"Visit","namespace":"shop","fields":[{"name":"by","type":"User"},{"name":"at","type":"int"}]}`,
 	"wrong.avsc": `{"type":"record","name":"Wrong","fields":[{"name":"a","type":"nope"}]}`,
 	"shop/order.proto": `syntax = "proto3"; package shop; import "shop/money.proto";
