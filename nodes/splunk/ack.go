@@ -14,9 +14,9 @@ import (
 
 // ticket is a request that HEC has taken and not yet acknowledged.
 type ticket struct {
-	deadline time.Time
-	hurried  bool
-	outcome  chan engine.Result
+	posted, deadline time.Time
+	hurried          bool
+	outcome          chan engine.Result
 }
 
 func (t *ticket) wait(ctx context.Context) engine.Result {
@@ -70,11 +70,12 @@ func (s *sink) expect(c *channel, id int64) engine.Result {
 			return again
 		}
 	}
-	t := &ticket{deadline: time.Now().Add(s.AckTimeout), outcome: make(chan engine.Result, 1)}
+	t := &ticket{posted: time.Now(), deadline: time.Now().Add(s.AckTimeout), outcome: make(chan engine.Result, 1)}
 	c.acksOn, c.nextID, c.pending[id] = true, id+1, t
 	if !c.polling {
 		c.polling = true
-		s.background.Go(func() { s.poll(c) })
+		first := s.pollDelay(c)
+		s.background.Go(func() { s.poll(c, first) })
 	}
 	if s.Ack != ackOff {
 		return engine.Await(t.wait)
@@ -87,25 +88,26 @@ func (s *sink) expect(c *channel, id int64) engine.Result {
 }
 
 // poll asks about a channel's pending ids until it has none.
-func (s *sink) poll(c *channel) {
-	ticker := time.NewTicker(s.AckPollInterval)
-	defer ticker.Stop()
-	for more := true; more; {
-		select {
-		case <-ticker.C:
-		case <-s.alive.Done():
-			return
-		}
-		if !c.hold(s.alive) {
-			return
-		}
+func (s *sink) poll(c *channel, delay time.Duration) {
+	for more := true; more && engine.Sleep(s.alive, delay) && c.hold(s.alive); {
 		if len(c.pending) > 0 {
 			s.collect(c)
 		}
-		more = len(c.pending) > 0
+		more, delay = len(c.pending) > 0, s.pollDelay(c)
 		c.polling = more
 		c.release()
 	}
+}
+
+// pollDelay is a quarter of the time that acknowledgements take. Quick ones then
+// free the queue soon, and slow ones cost few polls.
+func (s *sink) pollDelay(c *channel) time.Duration {
+	const least = 50 * time.Millisecond
+	lag := c.lag
+	for _, t := range c.pending {
+		lag = max(lag, time.Since(t.posted))
+	}
+	return min(max(lag/4, least), s.AckPollInterval)
 }
 
 // collect settles the tickets that are acknowledged or overdue.
@@ -121,7 +123,8 @@ func (s *sink) collect(c *channel) {
 	}
 	if err == nil {
 		for id, indexed := range reply.Acks {
-			if indexed {
+			if t := c.pending[id]; indexed && t != nil {
+				c.lag = time.Since(t.posted)
 				c.settle(id, engine.Delivered())
 			}
 		}

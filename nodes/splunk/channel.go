@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"net/http/cookiejar"
 	"sync"
+	"time"
 
 	"github.com/google/uuid"
 )
@@ -32,6 +33,8 @@ type channel struct {
 	polling bool
 	nextID  int64
 	pending map[int64]*ticket
+	// lag is how long the latest acknowledgement took.
+	lag time.Duration
 }
 
 func newChannel(x *indexer, token string) *channel {

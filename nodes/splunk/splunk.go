@@ -65,7 +65,8 @@ type HEC struct {
 	Ack ackMode `yaml:"ack" enum:"auto,on,off"`
 	// AckTimeout is how long to wait for an acknowledgement before sending again.
 	AckTimeout time.Duration `yaml:"ack_timeout" min:"1ms"`
-	// AckPollInterval is how often to ask for pending acknowledgements.
+	// AckPollInterval is the longest wait between polls for acknowledgements. While
+	// they come quickly, the sink asks sooner.
 	AckPollInterval time.Duration `yaml:"ack_poll_interval" min:"1ms"`
 
 	// HealthInterval is how often each of several URLs is asked whether it is healthy.
@@ -92,7 +93,7 @@ const (
 // SetDefaults implements dsl.Defaulter.
 func (h *HEC) SetDefaults() {
 	h.Endpoint, h.LineBreaker, h.Compression = "event", "\n", "none"
-	h.Ack, h.AckTimeout, h.AckPollInterval = ackAuto, 5*time.Minute, 250*time.Millisecond
+	h.Ack, h.AckTimeout, h.AckPollInterval = ackAuto, 5*time.Minute, 500*time.Millisecond
 	h.HealthInterval, h.RestAfterError = 10*time.Second, 10*time.Second
 }
 
