@@ -1,13 +1,19 @@
 package main
 
-import "runtime/debug"
+import (
+	"fmt"
+	"runtime"
+	"runtime/debug"
+)
 
 // release is set by the linker in a released build.
 var release string
 
+// version is what a bug report needs. Go names any other build after its module version or commit.
 func version() string {
-	if info, ok := debug.ReadBuildInfo(); release == "" && ok {
-		return info.Main.Version
+	name := release
+	if info, ok := debug.ReadBuildInfo(); name == "" && ok {
+		name = info.Main.Version
 	}
-	return release
+	return fmt.Sprintf("%s %s/%s %s", name, runtime.GOOS, runtime.GOARCH, runtime.Version())
 }
