@@ -136,8 +136,8 @@ func (p *Pipeline) flush() {
 	p.program.Load().flush()
 }
 
-func (prog *program) flush() {
-	for _, sink := range prog.sinks {
+func (p *program) flush() {
+	for _, sink := range p.sinks {
 		sink.live.sink.queue.expectMore(false)
 	}
 }

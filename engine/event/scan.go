@@ -80,7 +80,8 @@ func (s *scanner) object(b []byte, i int, field *Field, depth int) int {
 		if at(b, i) != '"' {
 			return invalid
 		}
-		key, escaped := i, false
+		var escaped bool
+		key := i
 		if i, escaped = scanString(b, key); i == invalid {
 			return invalid
 		}

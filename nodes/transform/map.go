@@ -69,13 +69,13 @@ func mapping(output types.Port, steps ...compiledStep) spec.Transform {
 }
 
 // compile also moves the scope on to the type that the step leaves.
-func (s *Step) compile(c *spec.Context, scope *exprs.Scope) (compiled edit) {
+func (step *Step) compile(c *spec.Context, scope *exprs.Scope) (compiled edit) {
 	actions := []struct {
 		setting any
 		compile func(*exprs.Scope) edit
 	}{
-		{&s.Set, s.set}, {&s.Remove, s.remove}, {&s.Keep, s.keep}, {&s.Rename, s.rename}, {&s.Merge, s.merge},
-		{&s.Parse, func(scope *exprs.Scope) edit { return s.Parse.compile(c, scope) }}, {&s.Reject, s.reject},
+		{&step.Set, step.set}, {&step.Remove, step.remove}, {&step.Keep, step.keep}, {&step.Rename, step.rename}, {&step.Merge, step.merge},
+		{&step.Parse, func(scope *exprs.Scope) edit { return step.Parse.compile(c, scope) }}, {&step.Reject, step.reject},
 	}
 	var given []string
 	for _, action := range actions {
@@ -84,9 +84,9 @@ func (s *Step) compile(c *spec.Context, scope *exprs.Scope) (compiled edit) {
 		}
 	}
 	if len(given) > 1 {
-		c.Errorf(s, "a step does one thing, but this one has `%s`", strings.Join(given, "` and `")).Hint("start each with its own `-`")
-	} else if len(given) == 0 && !slices.ContainsFunc(c.Doc.NodeOf(s).Entries, isMisspeltAction) {
-		c.Errorf(s, "the step does nothing").Hint("give it one of set, remove, keep, rename, merge, parse or reject")
+		c.Errorf(step, "a step does one thing, but this one has `%s`", strings.Join(given, "` and `")).Hint("start each with its own `-`")
+	} else if len(given) == 0 && !slices.ContainsFunc(c.Doc.NodeOf(step).Entries, isMisspeltAction) {
+		c.Errorf(step, "the step does nothing").Hint("give it one of set, remove, keep, rename, merge, parse or reject")
 	}
 	return compiled
 }

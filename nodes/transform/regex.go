@@ -79,7 +79,8 @@ func appendCaptures(dst []byte, captures []capture, text []byte, match []int) ([
 		if i < 0 {
 			continue
 		}
-		group, ok := c.groups[i], false
+		var ok bool
+		group := c.groups[i]
 		if dst, ok = c.Type.AppendConverted(append(event.AppendComma(dst), c.key...), text[match[2*group]:match[2*group+1]]); !ok {
 			return nil, c.Type.Unconvertible(c.Name)
 		}

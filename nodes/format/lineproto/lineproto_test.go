@@ -31,12 +31,14 @@ func byLibrary(text []byte) (p point, err error) {
 	d.Next()
 	name, err := d.Measurement()
 	p = point{Measurement: string(name), Tags: map[string]string{}, Fields: map[string]string{}}
-	for key, value := []byte{}, []byte{}; err == nil && key != nil; {
+	for key := ([]byte{}); err == nil && key != nil; {
+		var value []byte
 		if key, value, err = d.NextTag(); key != nil {
 			p.Tags[string(key)] = string(value)
 		}
 	}
-	for key, value := []byte{}, (lineprotocol.Value{}); err == nil && key != nil; {
+	for key := ([]byte{}); err == nil && key != nil; {
+		var value lineprotocol.Value
 		if key, value, err = d.NextField(); key != nil {
 			p.Fields[string(key)] = strings.Replace(fmt.Sprintf("%T %[1]v", value.Interface()), "uint64", "int64", 1)
 		}
@@ -159,7 +161,7 @@ func BenchmarkScan(b *testing.B) {
 func BenchmarkLibrary(b *testing.B) {
 	for text := []byte(typical); b.Loop(); {
 		d := lineprotocol.NewDecoderWithBytes(text)
-		for key := []byte{}; key != nil && (len(key) > 0 || d.Next()); {
+		for key := ([]byte{}); key != nil && (len(key) > 0 || d.Next()); {
 			key, _, _ = d.NextField()
 		}
 		if _, err := d.Time(lineprotocol.Nanosecond, time.Time{}); err != nil {

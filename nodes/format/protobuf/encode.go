@@ -107,7 +107,8 @@ func (e *encoder) entries(dst, raw []byte, f *field, depth int) (_ []byte, err e
 	}
 	key, value := &f.message.fields[0], &f.message.fields[1]
 	for member := range event.Members(raw) {
-		name, start := member.Key, 0
+		var start int
+		name := member.Key
 		if key.kind != protoreflect.StringKind {
 			if name = member.Name(); event.Validate(name) != nil || len(event.TrimJSON(name)) != len(name) {
 				name = member.Key
