@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"pgregory.net/rapid"
 
@@ -117,6 +118,87 @@ func TestFollowThroughRotation(t *testing.T) {
 	}
 }
 
+func TestFollowReadsNeitherCopiesNorArchivesAgain(t *testing.T) {
+	for _, stopped := range []bool{false, true} {
+		t.Run(fmt.Sprint("stopped: ", stopped), func(t *testing.T) {
+			r, everything := newRig(t), reading(`paths: ["a.log*", marker], follow: true`)
+			r.append("a.log", "one\n")
+			r.append("a.log.2.gz", "packed\n")
+			r.Start(everything)
+			if r.await("one"); stopped {
+				r.must(r.Stop(pipetest.Patience))
+			}
+			r.append("a.log", "two\n")
+			r.append("a.log.1", r.read("a.log"))
+			if r.append("marker", "copied\n"); !stopped {
+				r.await("one", "two", "copied")
+			}
+			r.must(os.Truncate(r.path("a.log"), 0))
+			if r.append("a.log", "three\n"); stopped {
+				r.Start(everything)
+			}
+			r.await("one", "two", "copied", "three")
+			r.append("a.log.1", "late\n")
+			r.await("one", "two", "copied", "three", "late")
+		})
+	}
+}
+
+// a2.log only looks like a copy, so it is read once the time for a rotation has
+// passed. By then a.log has been quiet for longer than that.
+func TestFollowWaitsForTheWriterOfAQuietFileToReopen(t *testing.T) {
+	r := newRig(t)
+	r.append("a.log", "banner\n")
+	r.Start(following)
+	r.await("banner")
+	r.append("a2.log", "banner\n")
+	r.await("banner", "banner")
+	r.must(os.Rename(r.path("a.log"), r.path("a.log.1")))
+	r.append("a.log", "new\n")
+	r.await("banner", "banner", "new")
+	r.append("a.log.1", "late\n")
+	r.await("banner", "banner", "new", "late")
+}
+
+func TestFollowFindsFilesThatCameAndWentUnseen(t *testing.T) {
+	r := newRig(t)
+	rotate := func(name string, age time.Duration) {
+		r.must(os.Chtimes(r.path("a.log"), time.Time{}, time.Now().Add(-age)))
+		r.must(os.Rename(r.path("a.log"), r.path(name)))
+	}
+	r.append("a.log", "before its time\n")
+	rotate("a.log.10", 3*time.Hour)
+	r.append("a.log", "one\n")
+	r.Start(following)
+	r.await("one")
+	r.must(r.Stop(pipetest.Patience))
+	r.append("a.log", "two\n")
+	rotate("a.log.2", 2*time.Hour)
+	r.append("a.log", "three\n")
+	rotate("a.log.1", time.Hour)
+	r.append("a.log.lock", "no log\n")
+	r.append("a.log", "four\n")
+	r.Start(following)
+	if r.await("one", "two", "three", "four"); r.Stdout.Lines()[2] != "three" {
+		t.Errorf("out of order: %q", r.Stdout.Lines())
+	}
+}
+
+func TestFollowFindsWhatWasRotatedBehindALink(t *testing.T) {
+	r := newRig(t)
+	r.must(os.Mkdir(r.path("pod"), 0o700))
+	r.append("pod/0.log", "one\n")
+	r.must(os.Symlink(r.path("pod/0.log"), r.path("a.log")))
+	r.Start(following)
+	r.await("one")
+	r.must(r.Stop(pipetest.Patience))
+	r.append("pod/0.log", "two\n")
+	r.must(os.Rename(r.path("pod/0.log"), r.path("pod/0.log.1")))
+	r.append("pod/0.log", "three\n")
+	r.Start(following)
+	r.await("one", "two", "three")
+}
+
 func TestFollowSavesOnlyFinishedLines(t *testing.T) {
 	r := newRig(t)
 	r.append("a.log", "one\n")
@@ -184,6 +266,14 @@ func TestNamesFromEventsStayInTheirFolder(t *testing.T) {
 	}))
 	if !slices.Equal(slices.Sorted(slices.Values(got)), slices.Sorted(slices.Values(lines))) || len(r.Rejected()) != 1 {
 		t.Fatalf("wrote %d of %d lines, and rejected %+v", len(got), len(lines), r.Rejected())
+	}
+}
+
+func TestEmptyValuesCannotLeaveTheFolder(t *testing.T) {
+	r := newRig(t)
+	r.Run(writing(`path: "./logs/{{ a }}.{{ b }}.{{ c }}/{{ d }}/x{{ a }}"`), `{"a":"","b":"","c":"","d":"d"}`, `{"a":"a","b":"","c":"","d":""}`, `{"a":"","b":"b","c":"","d":"d"}`)
+	if records := r.Rejected(); len(records) != 2 || !strings.Contains(records[0].Error, "empty, `.` or `..`") || r.read("logs/.b./d/x") == "" {
+		t.Fatalf("rejected %+v", records)
 	}
 }
 

@@ -5,8 +5,6 @@ import (
 	"errors"
 	"io"
 	"os"
-	"path/filepath"
-	"strings"
 	"sync/atomic"
 	"time"
 
@@ -25,39 +23,45 @@ type followed struct {
 	finished atomic.Pointer[position]
 	tracker  *engine.Tracker[position]
 
-	name  string   // where it was last seen
-	file  *os.File // nil while closed
-	lines *format.LineReader
+	device uint64
+	name   string   // where it was last seen
+	file   *os.File // nil while closed
+	lines  *format.LineReader
 	// size and modified are what it had when it was last read to its end.
 	size     int64
 	modified time.Time
-	grew     time.Time
+	// wanted is when it last grew, or was last found under one of the patterns.
+	wanted time.Time
 	// matched says that the last scan found it under one of the source's patterns.
 	matched bool
+	// succeeded says that its successors have been looked for.
+	succeeded bool
 	// ended means that no more will be read from it.
 	ended bool
 }
 
-func follow(at position) *followed {
-	f := &followed{position: at, name: at.Path, size: -1, grew: time.Now()}
+func follow(at position, device uint64) *followed {
+	f := &followed{position: at, device: device, name: at.Path, size: -1, wanted: time.Now()}
 	f.finished.Store(&at)
 	f.tracker = engine.NewTracker(func(p position) { f.finished.Store(&p) })
 	return f
 }
 
-// discover starts following a file that is new to the source.
-func discover(path string, info os.FileInfo, fromEnd bool) *followed {
-	at := position{Path: path, Inode: inode(path, info)}
+// discover starts following a file that is new to the source. It is now at name,
+// and its events will carry path.
+func discover(path, name string, info os.FileInfo, fromEnd bool) *followed {
+	id := identify(name, info)
+	at := position{Path: path, Inode: id.inode}
 	if fromEnd {
 		at.Offset = info.Size()
 	}
 	// If it cannot be opened, reading it will say why.
-	if file, err := os.Open(path); err == nil {
+	if file, err := os.Open(name); err == nil {
 		at.Head, _ = readHead(file, headBytes)
 		file.Close()
 	}
-	f := follow(at)
-	f.modified = info.ModTime()
+	f := follow(at, id.device)
+	f.name, f.modified = name, info.ModTime()
 	return f
 }
 
@@ -66,50 +70,6 @@ func (f *followed) close() {
 		f.file.Close()
 		f.file, f.lines = nil, nil
 	}
-}
-
-// isStillIn reports whether a file holds what has been read of this one.
-func (f *followed) isStillIn(file *os.File, info os.FileInfo) bool {
-	head, err := readHead(file, f.Head.Length)
-	return err == nil && head == f.Head && info.Size() >= f.Offset
-}
-
-// reopen opens the file under a name, if that is this file or, where copies are
-// allowed, a copy of it.
-func (f *followed) reopen(name string, copies bool) (bool, error) {
-	file, err := os.Open(name)
-	if err != nil {
-		return false, err
-	}
-	info, err := file.Stat()
-	if err != nil || inode(name, info) != f.Inode && (!copies || f.Head.Length == 0) || !f.isStillIn(file, info) {
-		return false, errors.Join(err, file.Close())
-	}
-	f.close()
-	f.file, f.name, f.Inode = file, name, inode(name, info)
-	return true, nil
-}
-
-// relocate looks beside the file's last name for where rotation has moved or
-// copied it. taken holds the inodes that are followed already.
-func (f *followed) relocate(taken map[uint64]*followed) bool {
-	dir, base := filepath.Split(f.name)
-	stem := strings.TrimSuffix(base, filepath.Ext(base))
-	entries, _ := os.ReadDir(filepath.Clean(dir))
-	for _, entry := range entries {
-		name := filepath.Join(dir, entry.Name())
-		info, err := entry.Info()
-		if err != nil || !info.Mode().IsRegular() {
-			continue
-		}
-		moved := inode(name, info) == f.Inode
-		if copied := strings.HasPrefix(entry.Name(), stem) && name != f.name && taken[inode(name, info)] == nil; moved || copied {
-			if found, _ := f.reopen(name, copied); found {
-				return true
-			}
-		}
-	}
-	return false
 }
 
 var errReplaced = errors.New("the file no longer holds what was read from it")
@@ -170,6 +130,6 @@ func (f *followed) send(ctx context.Context, out engine.Outlet, batch *engine.Ba
 	if err := f.tracker.Send(ctx, out, batch, reached); err != nil {
 		return err
 	}
-	f.position, f.grew = reached, time.Now()
+	f.position, f.wanted = reached, time.Now()
 	return nil
 }

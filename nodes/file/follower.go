@@ -25,8 +25,8 @@ const (
 	// scanInterval is how often files are looked for and positions saved. Notices
 	// from the system come sooner, but not on every file system.
 	scanInterval = time.Second
-	// rotationGrace is how long a rotated file is still read after it last grew,
-	// since its writer may not have reopened yet.
+	// rotationGrace is how long a rotation may take. A renamed file is still read
+	// until it has been quiet that long, since its writer may not have reopened yet.
 	rotationGrace = 5 * time.Second
 )
 
@@ -35,6 +35,8 @@ type follower struct {
 	*Source
 	env   *engine.Env
 	files []*followed // oldest first
+	// doubted holds when each new file that may be a copy was first seen.
+	doubted map[identity]time.Time
 	// changed wakes the follower, and listed tells it to look for files again.
 	changed, listed chan struct{}
 	watcher         *fsnotify.Watcher
@@ -58,7 +60,7 @@ func (w *follower) Run(ctx context.Context, out engine.Outlet) error {
 		return err
 	}
 	for _, at := range cmp.Or(saved, &checkpoint{}).Files {
-		w.files = append(w.files, follow(at))
+		w.files = append(w.files, follow(at, deviceOf(at.Path)))
 	}
 	stopBackground := w.startBackground()
 	defer func() {
@@ -137,7 +139,7 @@ func (w *follower) startBackground() (stop func()) {
 
 // scan finds the files that match now. If fromEnd, new ones are read from their end.
 func (w *follower) scan(fromEnd bool) (err error) {
-	byInode, dirs := w.byInode(), map[string]bool{}
+	known, dirs, doubted := w.byIdentity(), map[string]bool{}, map[identity]time.Time{}
 	for _, f := range w.files {
 		f.matched = false
 	}
@@ -149,23 +151,29 @@ func (w *follower) scan(fromEnd bool) (err error) {
 		err = errors.Join(err, matchErr)
 		for _, path := range paths {
 			info, statErr := os.Stat(path)
-			if statErr != nil || !info.Mode().IsRegular() {
+			if statErr != nil || !info.Mode().IsRegular() || isCompressed(path) {
 				continue
 			}
-			id := inode(path, info)
-			if byInode[id] == nil {
-				byInode[id] = discover(path, info, fromEnd)
-				found = append(found, byInode[id])
+			id := identify(path, info)
+			if known[id] == nil {
+				if since := cmp.Or(w.doubted[id], time.Now()); time.Since(since) < rotationGrace && w.mayBeCopy(path, info) {
+					doubted[id] = since
+					continue
+				}
+				known[id] = discover(path, path, info, fromEnd)
+				found = append(found, known[id])
 			}
-			byInode[id].matched, byInode[id].name, dirs[filepath.Dir(path)] = true, path, true
+			f := known[id]
+			f.matched, f.wanted, f.name, dirs[filepath.Dir(path)] = true, time.Now(), path, true
 		}
 	}
+	w.doubted = doubted
 	for dir := range dirs {
 		if w.watcher != nil {
 			_ = w.watcher.Add(dir) // the next scan stands in for a watch that fails
 		}
 	}
-	slices.SortStableFunc(found, func(a, b *followed) int { return a.modified.Compare(b.modified) })
+	slices.SortStableFunc(found, olderFirst)
 	w.files = append(w.files, found...)
 	// A new file is on record before it is read, so that it is looked for after a
 	// crash even if it has been rotated out of the patterns by then.
@@ -175,26 +183,36 @@ func (w *follower) scan(fromEnd bool) (err error) {
 	return err
 }
 
-func (w *follower) byInode() map[uint64]*followed {
-	byInode := make(map[uint64]*followed, len(w.files))
+// mayBeCopy is reason to put a new file off. If the original is then truncated, the
+// copy takes its place, and is not read from its start.
+func (w *follower) mayBeCopy(path string, info os.FileInfo) bool {
+	return slices.ContainsFunc(w.files, func(f *followed) bool { return f.mayBeCopiedTo(path, info) })
+}
+
+func (w *follower) byIdentity() map[identity]*followed {
+	known := make(map[identity]*followed, len(w.files))
 	for _, f := range w.files {
 		if !f.ended {
-			byInode[f.Inode] = f
+			known[identity{f.device, f.Inode}] = f
 		}
 	}
-	return byInode
+	return known
 }
 
 // readAll gives each file a turn, and reports whether any has more.
 func (w *follower) readAll(ctx context.Context, out engine.Outlet) (more bool, err error) {
 	open := 0
-	for _, f := range w.files {
+	for i := 0; i < len(w.files); i++ {
+		f := w.files[i]
 		if f.ended || ctx.Err() != nil {
 			continue
 		}
 		atEnd, readErr := w.readOne(ctx, out, f)
 		if readErr != nil {
 			err = errors.Join(err, fmt.Errorf("cannot follow %s: %w", f.name, readErr))
+		}
+		if !f.matched && !f.succeeded && f.file != nil {
+			w.files, f.succeeded = slices.Insert(w.files, i+1, f.successors(w.byIdentity())...), true
 		}
 		if more = more || !atEnd && readErr == nil; f.file != nil {
 			if open++; open > w.MaxOpenFiles {
@@ -214,11 +232,12 @@ func (w *follower) readOne(ctx context.Context, out engine.Outlet, f *followed) 
 		}
 		if same, err := f.reopen(f.name, false); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return false, err
-		} else if !same {
-			return w.lose(f), nil
+		} else if !same && w.lose(f) {
+			return true, nil
 		}
 	}
-	last := !f.matched && time.Since(f.grew) >= rotationGrace
+	// It is not let go before its successors have been looked for.
+	last := !f.matched && f.succeeded && time.Since(f.wanted) >= rotationGrace
 	atEnd, err = f.read(ctx, out, w.Source, last)
 	switch {
 	case errors.Is(err, errReplaced):
@@ -233,7 +252,7 @@ func (w *follower) readOne(ctx context.Context, out engine.Outlet, f *followed) 
 // lose deals with a file that is no longer where it was: its unread lines may be
 // in a rotated file nearby, and its name may now hold another file.
 func (w *follower) lose(f *followed) (ended bool) {
-	if f.matched, f.size = false, -1; !f.relocate(w.byInode()) {
+	if f.matched, f.size = false, -1; !f.relocate(w.byIdentity()) {
 		f.close()
 		f.ended = true
 	}

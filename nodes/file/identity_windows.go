@@ -5,16 +5,15 @@ import (
 	"syscall"
 )
 
-// inode is the number that stays with a file when it is renamed.
-func inode(path string, _ os.FileInfo) uint64 {
+func identify(path string, _ os.FileInfo) identity {
 	file, err := os.Open(path)
 	if err != nil {
-		return 0
+		return identity{}
 	}
 	defer file.Close()
 	var info syscall.ByHandleFileInformation
 	if syscall.GetFileInformationByHandle(syscall.Handle(file.Fd()), &info) != nil {
-		return 0
+		return identity{}
 	}
-	return uint64(info.FileIndexHigh)<<32 | uint64(info.FileIndexLow)
+	return identity{uint64(info.VolumeSerialNumber), uint64(info.FileIndexHigh)<<32 | uint64(info.FileIndexLow)}
 }

@@ -41,6 +41,9 @@ func newReader(s *Source, env *engine.Env) (*reader, error) {
 			return nil, fmt.Errorf("no file matches %s", pattern)
 		}
 		for _, path := range paths {
+			if isCompressed(path) {
+				return nil, fmt.Errorf("%s is compressed: unpack it into a `stdin` source, or leave it out with `exclude`", path)
+			}
 			if info, err := os.Stat(path); err == nil && !seen[path] {
 				r.paths, seen[path], total = append(r.paths, path), true, total+info.Size()
 			}

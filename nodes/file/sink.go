@@ -2,7 +2,9 @@ package file
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
+	"path/filepath"
 	"strings"
 
 	"github.com/dataflow/dataflow/compiler/spec"
@@ -11,6 +13,7 @@ import (
 	"github.com/dataflow/dataflow/engine"
 	"github.com/dataflow/dataflow/engine/event"
 	"github.com/dataflow/dataflow/nodes/format"
+	"github.com/dataflow/dataflow/nodes/transport"
 )
 
 // Sink appends one record to each line of a file. An event is delivered once it
@@ -44,7 +47,8 @@ func (s *Sink) Compile(c *spec.Context) spec.Sink {
 	if s.Rotate != nil && s.Rotate.Keep != nil && *s.Rotate.Keep < 0 {
 		c.Errorf(&s.Rotate.Keep, "`keep` must be at least 0")
 	}
-	path, newEncoder := s.compilePath(c), s.LineEncoder(c)
+	path, hollow := s.compilePath(c)
+	newEncoder := s.LineEncoder(c)
 	return spec.Sink{
 		Delivery: s.Delivery(),
 		NewEncoder: func(env *engine.Env) engine.Encoder {
@@ -54,6 +58,9 @@ func (s *Sink) Compile(c *spec.Context) spec.Sink {
 				if err != nil {
 					return err
 				}
+				if transport.HollowSegments(filepath.ToSlash(event.Borrow(name))) > hollow {
+					return errors.New("the event makes a part of the `path` empty, `.` or `..`")
+				}
 				item.Destination, item.FromEvent = append(item.Destination, name...), path.FromEvent(name)
 				return line.Encode(v, item)
 			})
@@ -62,23 +69,27 @@ func (s *Sink) Compile(c *spec.Context) spec.Sink {
 	}
 }
 
-func (s *Sink) compilePath(c *spec.Context) *exprs.Expr {
+// compilePath also counts the hollow segments that the file itself writes. Empty
+// values could make more, as in "{{ a }}/x" or "{{ a }}.{{ b }}.{{ c }}/x".
+func (s *Sink) compilePath(c *spec.Context) (path *exprs.Expr, hollow int) {
 	if s.Path.Node == nil {
-		return nil
+		return nil, 0
 	}
 	if !s.Path.IsScalar() || s.Path.Text == "" {
 		c.Errorf(&s.Path, "`path` takes the name of a file")
-		return nil
+		return nil, 0
 	}
-	pieces := c.Pieces(s.Path.Node)
+	pieces, sample := c.Pieces(s.Path.Node), ""
 	for i, piece := range pieces {
-		if len(piece.Reads()) > 0 {
+		if value, fixed := piece.Constant(); fixed {
+			sample += string(value.Text(nil))
+		} else if sample += "x"; len(piece.Reads()) > 0 {
 			pieces[i] = piece.Escaped(escapeName)
 		}
 	}
-	path := exprs.Joined(pieces)
+	path = exprs.Joined(pieces)
 	c.Rendered = append(c.Rendered, spec.Rendered{Name: "path", Expr: path})
-	return path
+	return path, transport.HollowSegments(filepath.ToSlash(sample))
 }
 
 // escapeName makes text safe as a part of one file's name, on any system.

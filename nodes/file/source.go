@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
 
@@ -22,7 +23,7 @@ var Nodes = spec.Catalog{spec.DeclareSource[Source]("file"), spec.DeclareSink[Si
 type Source struct {
 	// Paths lists files or glob patterns, in which ** crosses folders.
 	Paths []dsl.File `yaml:"paths" required:"true"`
-	// Exclude lists patterns of files to leave out.
+	// Exclude lists patterns of files to leave out. Compressed files are never followed.
 	Exclude []dsl.File `yaml:"exclude"`
 	// Follow keeps reading as files grow, appear and rotate, and saves its positions
 	// in the data folder. Without it, each run reads the files once and ends.
@@ -56,6 +57,11 @@ func (s *Source) Compile(c *spec.Context) spec.Source {
 		}
 		return newReader(s, env)
 	}}
+}
+
+// isCompressed knows the files that rotation makes of old logs.
+func isCompressed(path string) bool {
+	return slices.Contains([]string{".gz", ".zst", ".xz", ".bz2", ".lz4", ".zip"}, strings.ToLower(filepath.Ext(path)))
 }
 
 // match lists the files that one pattern names.

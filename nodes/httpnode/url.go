@@ -1,7 +1,6 @@
 package httpnode
 
 import (
-	"bytes"
 	"errors"
 	"net/url"
 	"strings"
@@ -10,6 +9,7 @@ import (
 	"github.com/dataflow/dataflow/dsl"
 	"github.com/dataflow/dataflow/dsl/exprs"
 	"github.com/dataflow/dataflow/engine/event"
+	"github.com/dataflow/dataflow/nodes/transport"
 )
 
 // target is a URL whose path and query may vary by event. Its host never does,
@@ -50,7 +50,7 @@ func compileTarget(c *spec.Context, setting *dsl.Template) (t target) {
 	}
 	password, _ := parsed.User.Password()
 	c.Doc.Secrets.Add(password)
-	t.Expr, t.probe, t.hollow = exprs.Joined(pieces), sample, hollowSegments([]byte(sample))
+	t.Expr, t.probe, t.hollow = exprs.Joined(pieces), sample, hollowSegments(sample)
 	if t.varies {
 		t.probe = (&url.URL{Scheme: parsed.Scheme, User: parsed.User, Host: parsed.Host}).String()
 	}
@@ -61,16 +61,9 @@ func compileTarget(c *spec.Context, setting *dsl.Template) (t target) {
 // escape leaves only what means nothing in a path or in a query.
 func escape(text string) string { return strings.ReplaceAll(url.QueryEscape(text), "+", "%20") }
 
-// hollowSegments counts the parts of a URL's path that name nothing, and which
-// servers drop or climb by. No escape makes them plain text.
-func hollowSegments(address []byte) (n int) {
-	path, _, _ := bytes.Cut(address, []byte("?"))
-	for segment := range bytes.SplitSeq(path, []byte("/")) {
-		if len(segment) <= 2 && len(bytes.Trim(segment, ".")) == 0 {
-			n++
-		}
-	}
-	return n
+func hollowSegments(address string) int {
+	path, _, _ := strings.Cut(address, "?")
+	return transport.HollowSegments(path)
 }
 
 // maxFieldBytes is the most that an event may make of the URL or a header. Few
@@ -84,7 +77,7 @@ func (t *target) render(v *event.View) ([]byte, error) {
 		return address, err
 	case len(address) > maxFieldBytes:
 		return nil, errors.New("the event makes the `url` longer than 8000 bytes")
-	case hollowSegments(address) > t.hollow:
+	case hollowSegments(event.Borrow(address)) > t.hollow:
 		return nil, errors.New("the event makes a part of the `url`'s path empty, `.` or `..`")
 	}
 	return address, nil
