@@ -10,10 +10,12 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/klauspost/compress/gzip"
 
 	"github.com/dataflow/dataflow/engine/event"
+	"github.com/dataflow/dataflow/nodes/format/lineproto"
 )
 
 const (
@@ -91,6 +93,8 @@ func split(body []byte, format, contentType string) (iter.Seq[[]byte], *refusal)
 		return lines(nil), nil
 	case format == "bytes" || format == "avro" || format == "protobuf":
 		return slices.Values([][]byte{body}), nil
+	case format == "influx":
+		return points(body), nil
 	case format != "json" || strings.Contains(contentType, "ndjson") || strings.Contains(contentType, "jsonl"):
 		return lines(body), nil
 	default:
@@ -102,6 +106,19 @@ func lines(body []byte) iter.Seq[[]byte] {
 	return func(yield func([]byte) bool) {
 		for line := range bytes.SplitSeq(bytes.TrimPrefix(body, []byte("\ufeff")), []byte("\n")) {
 			if len(event.TrimJSON(line)) > 0 && !yield(bytes.TrimSuffix(line, []byte("\r"))) {
+				return
+			}
+		}
+	}
+}
+
+// points is lines for line protocol, whose string fields may hold line breaks.
+func points(body []byte) iter.Seq[[]byte] {
+	return func(yield func([]byte) bool) {
+		for text := lineproto.SkipBlank(bytes.TrimPrefix(body, []byte("\ufeff"))); len(text) > 0; {
+			// The decoder says what is wrong with a bad one.
+			line, rest, _ := lineproto.Scan(text, time.Nanosecond)
+			if text = lineproto.SkipBlank(rest); !yield(line.Bytes) {
 				return
 			}
 		}

@@ -82,6 +82,16 @@ func TestSourceBodies(t *testing.T) {
 	}
 }
 
+func TestSourceKeepsALineBreakInAnInfluxString(t *testing.T) {
+	address := harness.FreeAddress(t)
+	rig := pipetest.New(t, httpnode.Nodes).Start(sourcePipeline(address, "format: influx", "type: stdout"))
+	post(t, address, "\ufeff# note\r\nm s=\"a\nstray v=1\"\r\nbad\nn v=2\n")
+	want := []string{`{"measurement":"m","tags":{},"fields":{"s":"a\nstray v=1"}}`, `{"measurement":"n","tags":{},"fields":{"v":2.0}}`}
+	if got := rig.Stdout.Lines(); !slices.Equal(got, want) || len(rig.Rejected()) != 1 {
+		t.Errorf("got %q, and rejected %+v", got, rig.Rejected())
+	}
+}
+
 func TestSourceTokenAndMetadata(t *testing.T) {
 	address := harness.FreeAddress(t)
 	rig := pipetest.New(t, httpnode.Nodes).Start(fmt.Sprintf(`
