@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/dataflow/dataflow/engine"
 	"github.com/dataflow/dataflow/engine/event"
@@ -29,6 +30,8 @@ type api struct {
 
 	mu       sync.Mutex
 	refusals map[string]int // by destination
+	// keyWorks says that Honeycomb has taken events with a key that the file names.
+	keyWorks atomic.Bool
 }
 
 func (a *api) Send(ctx context.Context, r *engine.Request) engine.Result {
@@ -42,13 +45,19 @@ func (a *api) Send(ctx context.Context, r *engine.Request) engine.Result {
 		return engine.Retry(err)
 	}
 	if reply.OK() {
-		a.refused(r.Destination, false)
+		if a.refused(r.Destination, false); !to.keyFromEvent {
+			a.keyWorks.Store(true)
+		}
 		return to.eventResults(reply, r)
 	}
 	said, fault := to.explain(reply)
 	isPage := bytes.HasPrefix(bytes.TrimSpace(reply.Body), []byte("<"))
 	switch status := reply.Status; {
 	case status == http.StatusUnauthorized && !isPage, status == http.StatusBadRequest && strings.Contains(said, "api key"):
+		return to.keyRefused(fault)
+	case status == http.StatusForbidden && !isPage && !to.keyFromEvent && !a.keyWorks.Load():
+		// The file's key may be at fault, whichever dataset the events chose.
+		a.refused(r.Destination, true)
 		return to.keyRefused(fault)
 	case status == http.StatusForbidden && !isPage, status == http.StatusNotFound && said != "":
 		if r.FromEvent && a.refused(r.Destination, true) <= patience {
@@ -112,9 +121,12 @@ func (d destination) errorOf(status int, message string) error {
 	return fmt.Errorf("dataset %q: Honeycomb answered %d: %.300s", d.dataset, status, d.scrub(message))
 }
 
-// eventResults reads a 2xx reply, which has a status for each event.
+// eventResults reads a 2xx reply, which has a status for each event unless it is an empty 202.
 func (d destination) eventResults(reply *transport.Response, r *engine.Request) engine.Result {
 	list := event.TrimJSON(reply.Body)
+	if len(list) == 0 && reply.Status == http.StatusAccepted {
+		return engine.Delivered()
+	}
 	if !event.IsList(list) || event.Validate(list) != nil {
 		_, err := d.explain(reply)
 		return engine.Retry(fmt.Errorf("the reply is not a list of results: %w", err))

@@ -60,7 +60,7 @@ func (s *testServer) answer(r *http.Request) (reply string) {
 	case len(s.replies) > 0:
 		reply, s.replies = s.replies[0], s.replies[1:]
 		return reply
-	case strings.HasPrefix(key, "throttled"):
+	case strings.HasPrefix(key, "throttled"), r.PathValue("dataset") == "forbidden":
 		return `403 {"error":"event dropped due to administrative throttling"}`
 	case !strings.HasPrefix(key, "good"):
 		return `401 {"error":"unknown API key ` + key + `"}`
@@ -136,6 +136,22 @@ func TestFaultsLoseNothing(t *testing.T) {
 			expect(t, server, rig, accepted(`{"n":1}`, `{"n":2}`))
 		})
 	}
+}
+
+func TestADatasetIsBlamedOnlyOnceTheFilesKeyHasWorked(t *testing.T) {
+	t.Parallel()
+	server, rig := newTestServer(t), pipetest.New(t, Nodes)
+	rig.Start(pipeline(server.URL, `api_key: good-key, dataset: "{{ to }}"`)).Send(`{"to":"forbidden"}`)
+	pipetest.Eventually(t, "the hold", func() bool { return strings.Contains(rig.Stderr.String(), "check `api_key`") })
+	rig.Send(`{"to":"d"}`)
+	rig.Finish()
+	expect(t, server, rig, accepted(`{"to":"d"}`), "403")
+}
+
+func TestAnEmpty202AcceptsAll(t *testing.T) {
+	server, rig := newTestServer(t, "202 "), pipetest.New(t, Nodes)
+	rig.Run(pipeline(server.URL, fixed), `{"n":1}`)
+	expect(t, server, rig, "")
 }
 
 func TestShortReplyRepeatsOnlyTheTail(t *testing.T) {
