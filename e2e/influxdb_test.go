@@ -12,6 +12,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kgo"
+
 	"github.com/dataflow/dataflow/e2e/harness"
 )
 
@@ -155,4 +157,25 @@ func TestInfluxDBRestartUnderLoadLosesNothing(t *testing.T) {
 	harness.Eventually(t, "the second reading", func() bool { return lag() == 0 })
 	dataflow.Stop(t)
 	expectInfluxRows(t, db, "telegraf", statement, want)
+}
+
+func TestInfluxDBKeepsEventsOfOneMillisecond(t *testing.T) {
+	kafka, db, database := harness.SharedKafka(t), harness.SharedInfluxDB(t), harness.Unique("db")
+	topic, at := kafka.Topic(t, 2), time.Now().Truncate(time.Second)
+	records := []*kgo.Record{{Topic: topic, Timestamp: at, Value: []byte(`{"host":"a c","all":[1]}`)}}
+	for i := range 100 {
+		records = append(records, &kgo.Record{Topic: topic, Key: []byte{byte(i)}, Timestamp: at, Value: []byte(`{"host":"a b","all":[1,1,1]}`)})
+	}
+	harness.Must(t, kafka.Client(t).ProduceSync(t.Context(), records...).FirstErr())
+	dataflow := harness.Run(t, t.TempDir(), fmt.Sprintf(`
+sources: {in: {type: kafka, brokers: [%q], topics: [%s], group: %[2]s}}
+transforms: {each: {type: split, inputs: [in], field: all, into: v}}
+sinks: {out: {type: influxdb, inputs: [each], url: %q, database: %s, create: true, measurement: m, tags: {host: "{{ host }}"}, fields: {v: "{{ v }}"}}}`,
+		kafka.Address, topic, db.URL, database))
+	lag := kafka.Lag(t, topic, topic)
+	harness.Eventually(t, "the lag to clear", func() bool { return lag() == 0 })
+	dataflow.Stop(t)
+	exact := fmt.Sprint(at.UnixNano())
+	expectInfluxRows(t, db, database, "SELECT count(v) FROM m WHERE time < 1ms + "+exact, harness.Row{"time": "0", "count": "301"})
+	expectInfluxRows(t, db, database, "SELECT v FROM m WHERE time = "+exact, harness.Row{"time": exact, "v": "1"}, harness.Row{"time": exact, "v": "1"})
 }

@@ -131,7 +131,7 @@ func CQL(t testing.TB, session *gocql.Session, statement string) (rows []string)
 	for row := ""; iter.Scan(&row); {
 		rows = append(rows, row)
 	}
-	if err := iter.Close(); err != nil && !(strings.HasPrefix(statement, "SELECT") && noTableYet.MatchString(err.Error())) {
+	if err := iter.Close(); err != nil && (!strings.HasPrefix(statement, "SELECT") || !noTableYet.MatchString(err.Error())) {
 		t.Fatalf("%s: %v", statement, err)
 	}
 	return rows

@@ -85,6 +85,9 @@ func (s *InfluxDB) Compile(c *spec.Context) spec.Sink {
 	if target == nil || fixed && len(name.Text(nil)) == 0 {
 		c.Errorf(template, "`%s` needs a `%s`", c.Key.Text, setting).Hint("give `database` for InfluxDB 1.x and 3.x, or `org` and `bucket` for 2.x")
 	}
+	// Line protocol has its own times, and the format spreads those that it lacks.
+	fields := c.Port.Body.Field("fields")
+	separates := s.Time.Node == nil && (fields == nil || fields.Elem != types.Spelt)
 	newPoints := format.Points{
 		Measurement: c.Setting("measurement", s.Measurement),
 		Tags:        keyed(c, "tags", &s.Tags),
@@ -95,9 +98,11 @@ func (s *InfluxDB) Compile(c *spec.Context) spec.Sink {
 	header, newClient := s.header(c, version), s.HTTP.Compile(c)
 	connect := func() *server { return &server{Client: newClient(), config: s, version: version, header: header} }
 	return spec.Sink{
-		Delivery:   s.Delivery(),
-		NewEncoder: func(env *engine.Env) engine.Encoder { return &encoder{setting, target, newPoints(env)} },
-		Open:       func(*engine.Env) (engine.Sink, error) { return connect(), nil },
+		Delivery: s.Delivery(),
+		NewEncoder: func(env *engine.Env) engine.Encoder {
+			return &encoder{setting: setting, target: target, point: newPoints(env), separates: separates}
+		},
+		Open: func(*engine.Env) (engine.Sink, error) { return connect(), nil },
 		Probe: func(ctx context.Context, _ *engine.Env) error {
 			server := connect()
 			defer server.Close()
@@ -167,6 +172,9 @@ type encoder struct {
 	setting string
 	target  *exprs.Expr
 	point   format.Encoder
+
+	separates bool
+	separator
 }
 
 func (e *encoder) Encode(v *event.View, item *engine.Item) error {
@@ -179,8 +187,12 @@ func (e *encoder) Encode(v *event.View, item *engine.Item) error {
 	}
 	item.Destination, item.FromEvent = append(item.Destination, name...), e.target.FromEvent(name)
 	line, err := e.point(item.Body, v)
-	if err == nil {
-		item.Body = append(line, '\n')
+	if err != nil {
+		return err
 	}
-	return err
+	if e.separates {
+		line = e.separate(line, v)
+	}
+	item.Body = append(line, '\n')
+	return nil
 }

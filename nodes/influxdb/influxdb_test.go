@@ -96,6 +96,19 @@ func TestBadDestinationsHold(t *testing.T) {
 	}
 }
 
+func TestAPointIsNotMistakenForItsBucket(t *testing.T) {
+	for _, message := range []string{
+		"partial write has occurred, errors encountered on line(s): line 1: the column 'bucket' has another type",
+		"the field latency_bucket is not permitted by the schema",
+	} {
+		server, rig := newTestServer(t, "db"), newRig(t)
+		server.answerAll(400, `{"code":"invalid","message":"`+message+`"}`)
+		if rig.Run(pipeline("format: influx", server.URL, "org: acme, bucket: db"), "m v=1"); len(rig.Rejected()) != 1 {
+			t.Errorf("%s: rejected %v", message, rig.Rejected())
+		}
+	}
+}
+
 func TestMissingBucket(t *testing.T) {
 	server, rig := newTestServer(t, "a"), newRig(t)
 	const settings = `org: acme, bucket: "{{ tags.team ?? 'other' }}"`

@@ -70,8 +70,11 @@ func (r *reply) targetIsMissing() bool {
 // blamesPoints holds for any status, since early 2.x gave 500 for a partial write.
 // With no colon, "partial write" is a 1.x cluster that missed its consistency level.
 func (r *reply) blamesPoints() bool {
-	return len(r.badLines) > 0 || r.says("partial write:", "unable to parse", "field type conflict")
+	return len(r.badLines) > 0 || r.says("partial write:", "unable to parse", "field type conflict", "errors encountered on line")
 }
+
+// Whole words, since the message may quote a field such as latency_bucket.
+var namesTarget = regexp.MustCompile(`\b(databases?|db name|buckets?)\b`)
 
 func (r *reply) result(request *engine.Request) engine.Result {
 	blamesRequest := r.Status == http.StatusBadRequest || r.Status == http.StatusUnprocessableEntity
@@ -84,7 +87,7 @@ func (r *reply) result(request *engine.Request) engine.Result {
 		return request.Refused(fmt.Errorf("%w; create it, or set `create: true`", r.err()))
 	case r.blamesPoints():
 		return r.partialResult(request)
-	case r.Status == http.StatusForbidden && r.message != "", blamesRequest && r.says("database", "db name", "bucket"):
+	case r.Status == http.StatusForbidden && r.message != "", blamesRequest && namesTarget.MatchString(r.message):
 		return request.Refused(r.err())
 	case blamesRequest && r.message != "":
 		return engine.Split(r.err())
