@@ -167,7 +167,7 @@ func (p *Pipeline) compileNode(n *Node, input types.Port, options Options) {
 		// A sink reads its fields later, from the queue, and only its own.
 		c.Index = event.NewIndex()
 	}
-	p.Doc.Fingerprint(&dsl.Node{}) // forgets what was read for others
+	p.Doc.TakeReads() // those were for others
 	config := reflect.New(n.entry.Config).Interface()
 	p.Doc.Decode(n.settings, n.Key, n.Type+" "+string(n.Role)+" `"+n.Name+"`", config, "type", "inputs")
 	compiled := n.entry.Compile(config, c)
@@ -177,7 +177,8 @@ func (p *Pipeline) compileNode(n *Node, input types.Port, options Options) {
 
 	// The settings left out here belong to the program, so changing them keeps a
 	// source's connections and a sink's requests.
-	n.Fingerprint = p.Doc.Fingerprint(n.settings, "inputs", "schema", "secrets")
+	n.Fingerprint = n.settings.Digest("inputs", "schema", "secrets") + p.Doc.TakeReads()
+	n.Written = n.settings.Digest("inputs")
 	n.OpenSource, n.NewProcessor, n.Sink = compiled.OpenSource, compiled.NewProcessor, compiled.Sink
 	n.Outputs, n.Probe, n.Rendered, n.Claims = compiled.Ports, compiled.Probe, c.Rendered, c.Claims
 	n.Mask = c.Port.Secrets

@@ -10,7 +10,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 )
 
 // Environment is what a file can read from outside itself.
@@ -39,7 +38,7 @@ type Document struct {
 	diagnostics []*Diagnostic
 	counts      map[Severity]int
 	places      map[any]Entry // by a pointer to the decoded setting
-	outside     hash.Hash     // of what was read from the environment; see Fingerprint
+	outside     hash.Hash     // of what was read from the environment; see TakeReads
 }
 
 func newDocument(path string, env Environment) *Document {
@@ -60,14 +59,14 @@ func (d *Document) Resolve(path string) string {
 	return filepath.Join(filepath.Dir(d.Path), path)
 }
 
-// LookupEnv reads a variable, and counts it in the next Fingerprint.
+// LookupEnv reads a variable, and counts it in the next TakeReads.
 func (d *Document) LookupEnv(name string) (string, bool) {
 	value, ok := d.env.LookupEnv(name)
 	fmt.Fprintf(d.outside, "%q=%q,", name, value)
 	return value, ok
 }
 
-// ReadFile reads a file by a resolved path, and counts it in the next Fingerprint.
+// ReadFile reads a file by a resolved path, and counts it in the next TakeReads.
 func (d *Document) ReadFile(path string) ([]byte, error) {
 	content, err := d.env.ReadFile(path)
 	fmt.Fprintf(d.outside, "%q=%x,", path, sha256.Sum256(content))
@@ -77,18 +76,8 @@ func (d *Document) ReadFile(path string) ([]byte, error) {
 	return content, err
 }
 
-// Fingerprint sums up a map of settings, apart from some keys, together with the
-// variables and files that have been read since the last call.
-func (d *Document) Fingerprint(settings *Node, except ...string) string {
+// TakeReads sums up the variables and files that have been read since the last call.
+func (d *Document) TakeReads() string {
 	defer d.outside.Reset()
-	entries := slices.SortedFunc(slices.Values(settings.Entries), func(a, b Entry) int {
-		return strings.Compare(a.Key.Text, b.Key.Text)
-	})
-	for _, entry := range entries {
-		if !slices.Contains(except, entry.Key.Text) {
-			entry.Key.writeTo(d.outside)
-			entry.Value.writeTo(d.outside)
-		}
-	}
-	return hex.EncodeToString(d.outside.Sum(nil)[:16])
+	return hex.EncodeToString(d.outside.Sum(nil))
 }

@@ -1,8 +1,11 @@
 package dsl
 
 import (
+	"crypto/sha256"
+	"encoding/hex"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -71,6 +74,18 @@ func (n *Node) Get(key string) *Node {
 		}
 	}
 	return nil
+}
+
+// Digest sums up a map as written, whatever the order of its keys, apart from some of them.
+func (n *Node) Digest(except ...string) string {
+	sum := sha256.New()
+	for _, entry := range slices.SortedFunc(slices.Values(n.Entries), func(a, b Entry) int { return strings.Compare(a.Key.Text, b.Key.Text) }) {
+		if !slices.Contains(except, entry.Key.Text) {
+			entry.Key.writeTo(sum)
+			entry.Value.writeTo(sum)
+		}
+	}
+	return hex.EncodeToString(sum.Sum(nil))
 }
 
 func (n *Node) writeTo(w io.Writer) {

@@ -133,10 +133,18 @@ func (f *fixture) expect(got, want []string) {
 
 func sorted(events []string) []string { return slices.Sorted(slices.Values(events)) }
 
-type feedConfig struct{ format.Input }
+type feedConfig struct {
+	format.Input
+	Down bool `yaml:"down"`
+}
 
 func (c *feedConfig) Compile(ctx *spec.Context) spec.Source {
-	return spec.Source{Decoder: c.Decoder(ctx), Open: func(env *engine.Env) (engine.Source, error) { return feed{fixtureOf(env)}, nil }}
+	return spec.Source{Decoder: c.Decoder(ctx), Open: func(env *engine.Env) (engine.Source, error) {
+		if c.Down {
+			env.Health.Trouble(errDown)
+		}
+		return feed{fixtureOf(env)}, nil
+	}}
 }
 
 type feed struct{ *fixture }

@@ -4,13 +4,22 @@ import (
 	"context"
 	"log/slog"
 	"math/rand/v2"
+	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
+	"unicode"
 )
 
-// quietPeriod is the least time between two log lines about one node's faults.
-const quietPeriod = 30 * time.Second
+const (
+	// quietPeriod is the least time between two log lines about one node's faults.
+	quietPeriod = 30 * time.Second
+	// A fault's first few changes of cause are logged sooner: a server that has come
+	// back and refuses the token is news.
+	newCausePeriod = 3 * time.Second
+	fewCauses      = 3
+)
 
 // Health is whether a node can do its work. It logs a fault when it begins and
 // when it ends, not at every retry.
@@ -18,9 +27,9 @@ type Health struct {
 	log   *slog.Logger
 	fault atomic.Pointer[Fault]
 
-	mu        sync.Mutex
-	announced bool
-	lastText  string
+	mu sync.Mutex
+	// causes holds the last few that have been logged for the present fault.
+	causes    []string
 	lastLog   time.Time
 	rejection time.Time // when one was last logged
 }
@@ -41,10 +50,22 @@ func (h *Health) Trouble(err error) {
 		fault.Since = earlier.Since
 	}
 	h.fault.Store(fault)
-	if text := err.Error(); time.Since(h.lastLog) >= quietPeriod && (!h.announced || text != h.lastText) {
-		h.log.Error("holding the flow, and trying again", "error", text)
-		h.announced, h.lastText, h.lastLog = true, text, time.Now()
+	quiet := quietPeriod
+	if len(h.causes) > 0 && len(h.causes) < fewCauses {
+		quiet = newCausePeriod
 	}
+	if cause := strings.Map(dropDigit, err.Error()); time.Since(h.lastLog) >= quiet && !slices.Contains(h.causes, cause) {
+		h.log.Error("holding the flow, and trying again", "error", err.Error())
+		h.causes, h.lastLog = append(h.causes[max(len(h.causes)-fewCauses, 0):], cause), time.Now()
+	}
+}
+
+// dropDigit keeps a new port or count from passing for a new cause.
+func dropDigit(r rune) rune {
+	if unicode.IsDigit(r) {
+		return -1
+	}
+	return r
 }
 
 // Recover reports that the node works. It is cheap to call when it already did.
@@ -54,9 +75,9 @@ func (h *Health) Recover() {
 	}
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if fault := h.fault.Swap(nil); fault != nil && h.announced {
+	if fault := h.fault.Swap(nil); fault != nil && h.causes != nil {
 		h.log.Info("recovered", "after", time.Since(fault.Since).Round(time.Millisecond))
-		h.announced = false
+		h.causes = nil
 	}
 }
 
@@ -77,7 +98,16 @@ func (h *Health) noteRejection(reason string) {
 func (h *Health) rearm() {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	h.lastLog, h.lastText = time.Time{}, ""
+	h.lastLog = time.Time{}
+	clear(h.causes)
+}
+
+// reset forgets a fault whose source has been replaced.
+func (h *Health) reset() {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.fault.Store(nil)
+	h.lastLog, h.causes = time.Time{}, nil
 }
 
 // Backoff is the wait after a number of failures in a row: from 100 ms, doubling

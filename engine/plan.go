@@ -53,6 +53,8 @@ type Node struct {
 	// Fingerprint is equal in two plans if a reload can keep the node's source,
 	// sink or state.
 	Fingerprint string
+	// Written differs if any setting does, also one that only the program depends on.
+	Written string
 
 	// OpenSource takes what the source needs from the machine, such as a port, and
 	// contacts no server. It is set for sources.

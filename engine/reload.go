@@ -75,7 +75,7 @@ func (c *Change) note(st, before *stage, kept bool) {
 	switch {
 	case before == nil:
 		c.Added = append(c.Added, st.Name)
-	case kept && slices.Equal(before.Inputs, st.Inputs):
+	case kept && before.Written == st.Written && slices.Equal(before.Inputs, st.Inputs):
 		c.Kept = append(c.Kept, st.Name)
 	default:
 		c.Changed = append(c.Changed, st.Name)

@@ -66,3 +66,34 @@ sinks: {out%d: {type: server, inputs: [all], name: s%d, concurrency: 3, batch: {
 	}
 	f.expect(sorted(f.got("s0", "s1")), numbered(0, 20_000))
 }
+
+func TestStandardInputThatIsHeldPassesToTheNextSource(t *testing.T) {
+	f := newFixture(t)
+	const pipeline = "sources: {%s: {type: stdin}}\nsinks: {out: {type: server, inputs: [%[1]s], name: %s, queue: {max_bytes: 1}}}"
+	events := numbered(0, 2)
+	f.Start(fmt.Sprintf(pipeline, "first", "dead")).Send(events[0])
+	f.await("a full queue", func() bool { return f.Node("out").Queue.Blocking })
+	f.Send(events[1])
+	f.Reload(fmt.Sprintf(pipeline, "second", "dead"))
+	f.Reload(fmt.Sprintf(pipeline, "third", "up"))
+	f.Finish()
+	f.expect(f.got("up"), events)
+}
+
+func TestAReloadReportsAChangedSchemaAndKeepsTheSource(t *testing.T) {
+	f := newFixture(t)
+	f.Start(toSink(""))
+	before := f.Node("in").Fingerprint
+	change := f.Reload("sources: {in: {type: feed, schema: {n: int}}}\nsinks: {out: {type: server, inputs: in}}")
+	if !slices.Equal(change.Changed, []string{"in"}) || f.Node("in").Fingerprint != before {
+		t.Fatalf("got %+v", change)
+	}
+}
+
+func TestAFaultGoesWithTheSourceThatHadIt(t *testing.T) {
+	f := newFixture(t)
+	f.Start("sources: {in: {type: feed, down: true}}\nsinks: {out: {type: server, inputs: in}}")
+	f.await("the fault", func() bool { return f.Node("in").Fault != nil })
+	f.Reload(toSink(""))
+	f.await("the fault to go", func() bool { return f.Node("in").Fault == nil })
+}

@@ -87,6 +87,7 @@ func (p *Pipeline) startSource(st *stage, source Source, replaces *sourceRun) *s
 		defer stop()
 		if replaces != nil {
 			<-replaces.closed
+			st.live.health.reset()
 		}
 		if err := source.Run(ctx, &outlet{p, st, grace}); err != nil && ctx.Err() == nil {
 			p.fail(st.Name, err)

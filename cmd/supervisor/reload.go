@@ -139,8 +139,7 @@ func oneLine(p dsl.Diagnostic) string {
 func hashOf(pipelines []*compiler.Pipeline) string {
 	hash := sha256.New()
 	for _, p := range pipelines {
-		p.Doc.Fingerprint(&dsl.Node{}) // forgets what has been read
-		fmt.Fprintln(hash, p.Plan.Name, p.Doc.Fingerprint(p.Doc.Root))
+		fmt.Fprintln(hash, p.Plan.Name, p.Doc.Root.Digest())
 	}
 	return hex.EncodeToString(hash.Sum(nil)[:6])
 }
