@@ -125,14 +125,21 @@ func (g *graph) connect() {
 				g.doc.Errorf(n.Key, "%s `%s` needs `inputs`", n.Role, n.Name).Hint("list the nodes that it reads: inputs: [name]")
 			}
 		case list.IsScalar():
-			n.inputsList = list
-			g.addEdge(n, list)
+			g.addEdges(n, list, list)
 		default:
-			n.inputsList = list
-			for _, item := range list.Items {
-				g.addEdge(n, item)
-			}
+			g.addEdges(n, list, list.Items...)
 		}
+	}
+}
+
+func (g *graph) addEdges(to *Node, list *dsl.Node, items ...*dsl.Node) {
+	to.inputsList, items = list, g.doc.SplitLoneVariables(items)
+	if len(items) == 0 {
+		g.doc.Errorf(list, "`inputs` is empty")
+		g.miswired = true
+	}
+	for _, item := range items {
+		g.addEdge(to, item)
 	}
 }
 
@@ -278,8 +285,14 @@ func (g *graph) checkDeadEnds() {
 			g.doc.Errorf(n.Key, "`%s` leads nowhere", n.Name).Hint("add it to the `inputs` of another node, or remove it")
 			continue
 		}
-		for _, port := range n.Outputs {
-			if !isRead(port.Name) && !port.Optional {
+		// Subsets share out the first port's events, so it is enough to read either.
+		divided := slices.ContainsFunc(n.Outputs, func(port spec.Port) bool { return port.Subset })
+		for i, port := range n.Outputs {
+			needed := !port.Optional
+			if divided {
+				needed = i > 0 && !isRead(n.Outputs[0].Name)
+			}
+			if needed && !isRead(port.Name) {
 				g.doc.Warnf(n.Key, "nothing reads `%s`, so its events are discarded", engine.PortRef{Node: n.Name, Port: port.Name}).
 					Hint("if that is meant, send them to a `discard` sink")
 			}

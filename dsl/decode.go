@@ -172,7 +172,7 @@ func (d *Document) decodeSlice(n *Node, name string, v reflect.Value) {
 	case element.Kind() == reflect.Struct && len(Settings(element)) > 0:
 		name = "an item of " + name
 	case element != reflect.TypeFor[Expression]() && element != reflect.TypeFor[Template]():
-		items = d.splitLoneVariables(items)
+		items = d.SplitLoneVariables(items)
 	}
 	v.Set(reflect.MakeSlice(v.Type(), len(items), len(items)))
 	for i, item := range items {
@@ -181,8 +181,8 @@ func (d *Document) decodeSlice(n *Node, name string, v reflect.Value) {
 	}
 }
 
-// splitLoneVariables makes an item of each comma-separated part of a lone ${…}.
-func (d *Document) splitLoneVariables(items []*Node) (split []*Node) {
+// SplitLoneVariables makes an item of each comma-separated part of a lone ${…}.
+func (d *Document) SplitLoneVariables(items []*Node) (split []*Node) {
 	for _, item := range items {
 		if !loneVariable.MatchString(item.Text) {
 			split = append(split, item)
@@ -212,7 +212,12 @@ func (d *Document) decodeScalar(n *Node, name string, v reflect.Value) {
 		return
 	}
 	text := d.Expand(n)
-	if err := d.setScalar(text, v); err != nil {
+	if secret, ok := v.Addr().Interface().(*Secret); ok {
+		// A variable that is not set stands as written, and its name is no secret.
+		if secret.value = text; !n.unknown || text != n.Text {
+			d.Secrets.Add(text)
+		}
+	} else if err := d.setScalar(text, v); err != nil {
 		message, hint, _ := strings.Cut(err.Error(), ": write ")
 		if problem := d.mismatch(n, "%s: %s", name, message); hint != "" {
 			problem.Hint("write %s", hint)
@@ -227,9 +232,6 @@ var booleans = map[string]bool{"true": true, "yes": true, "on": true, "false": f
 
 func (d *Document) setScalar(text string, v reflect.Value) (err error) {
 	switch target := v.Addr().Interface().(type) {
-	case *Secret:
-		d.Secrets.Add(text)
-		target.value = text
 	case *File:
 		if text != "" {
 			*target = File(d.Resolve(text))

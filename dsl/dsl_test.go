@@ -125,3 +125,9 @@ func TestSecretsStayOutOfDiagnostics(t *testing.T) {
 		}
 	}
 }
+
+func TestTheNameOfAnUnsetSecretIsShown(t *testing.T) {
+	if _, problems := decode("private: ${TOKEN}", nil); len(problems) != 1 || problems[0].Source != "private: ${TOKEN}" {
+		t.Error(problems)
+	}
+}

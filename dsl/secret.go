@@ -1,6 +1,7 @@
 package dsl
 
 import (
+	"iter"
 	"slices"
 	"strings"
 
@@ -35,6 +36,9 @@ func (s *Secrets) Add(value string) {
 		slices.SortFunc(s.values, func(a, b string) int { return len(b) - len(a) })
 	}
 }
+
+// All yields the values, so that the sets of several files can be joined.
+func (s *Secrets) All() iter.Seq[string] { return slices.Values(s.values) }
 
 // Redact replaces each secret in text with stars.
 func (s *Secrets) Redact(text string) string {

@@ -96,7 +96,7 @@ func TestSpineExactlyOnceAcrossRestartAndRebalance(t *testing.T) {
 	second := s.start(t.TempDir(), "true")
 	s.expectOnce(total)
 	first.Stop(t)
-	if second.Stop(t); strings.Contains(second.Log.String(), "delivered=0") {
+	if second.Stop(t); strings.Contains(second.Log.String(), " 0 delivered") {
 		t.Fatalf("the second copy had no share:\n%s", second.Log.String())
 	}
 }

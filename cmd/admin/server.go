@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/dataflow/dataflow/cmd/supervisor"
+	"github.com/dataflow/dataflow/dsl"
 )
 
 // withHost completes "9090" or ":9090" to the loopback address.
@@ -26,7 +27,13 @@ func withHost(address string) string {
 }
 
 // Listen listens on host:port, or on loopback if only a port is given.
-func Listen(address string) (net.Listener, error) { return net.Listen("tcp", withHost(address)) }
+func Listen(address string) (net.Listener, error) {
+	var complete dsl.HostPort
+	if complete.UnmarshalText([]byte(withHost(address))) != nil {
+		return nil, fmt.Errorf("`%s` is not an address: write host:port, or a port for loopback", address)
+	}
+	return net.Listen("tcp", string(complete))
+}
 
 // Serve serves until stop is called, which ends the requests' contexts and waits
 // for their handlers.

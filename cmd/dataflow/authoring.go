@@ -1,12 +1,9 @@
 package main
 
 import (
-	"errors"
 	"fmt"
 	"os"
 	"regexp"
-	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -23,29 +20,6 @@ import (
 
 func authoringCommands() []*cobra.Command {
 	return []*cobra.Command{validateCommand(), testCommand(), graphCommand(), inferCommand(), initCommand(), schemaCommand()}
-}
-
-// formatFlag is a --format that takes one of some choices. The first is its default.
-type formatFlag struct {
-	value   *string
-	choices []string
-}
-
-func addFormatFlag(cmd *cobra.Command, value *string, choices []string, usage string) {
-	*value = choices[0]
-	cmd.Flags().Var(formatFlag{value, choices}, "format", usage)
-}
-
-func (f formatFlag) String() string { return *f.value }
-
-func (f formatFlag) Type() string { return strings.Join(f.choices, "|") }
-
-func (f formatFlag) Set(text string) error {
-	if !slices.Contains(f.choices, text) {
-		return errors.New("the choices are " + strings.Join(f.choices, ", "))
-	}
-	*f.value = text
-	return nil
 }
 
 // reported is the error of a command that has printed its own failures.
@@ -66,7 +40,7 @@ func validateCommand() *cobra.Command {
 	}
 	cmd.Flags().BoolVar(&options.Strict, "strict", false, "fail on warnings, unset variables and missing files too")
 	cmd.Flags().BoolVar(&options.Connect, "connect", false, "also probe brokers, topics and endpoints, without writing data")
-	addFormatFlag(cmd, &options.Format, validate.Formats, "the form of the report")
+	addChoiceFlag(cmd, "format", &options.Format, validate.Formats, "the form of the report")
 	return cmd
 }
 
@@ -102,7 +76,7 @@ func graphCommand() *cobra.Command {
 			return err
 		},
 	}
-	addFormatFlag(cmd, &format, graph.Formats, "the form of the drawing")
+	addChoiceFlag(cmd, "format", &format, graph.Formats, "the form of the drawing")
 	return cmd
 }
 
@@ -117,7 +91,7 @@ func inferCommand() *cobra.Command {
 			return sampler.WriteSchema(cmd.OutOrStdout())
 		},
 	}
-	addFormatFlag(cmd, &sampler.Format, infer.Formats, "the format of the samples")
+	addChoiceFlag(cmd, "format", &sampler.Format, infer.Formats, "the format of the samples")
 	return cmd
 }
 

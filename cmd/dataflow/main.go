@@ -45,6 +45,7 @@ func execute() int {
 		Use: "version", Short: "Print the version", Args: cobra.NoArgs,
 		Run: func(cmd *cobra.Command, _ []string) { fmt.Fprintln(cmd.OutOrStdout(), "dataflow", version()) },
 	})
+	addCompletions(root)
 
 	cmd, err := root.ExecuteC()
 	_, misused := errors.AsType[usageError](err)

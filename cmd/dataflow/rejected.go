@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"os"
 	"time"
 
@@ -29,7 +28,7 @@ func rejectedCommand() *cobra.Command {
 		"For a running process give --admin; for a stopped one, its pipeline files and --data-dir."
 	flags := cmd.PersistentFlags()
 	flags.StringVar(&f.address, "admin", "", "the `ADDR` of the running process (or set "+addressVariable+")")
-	flags.StringVar(&f.dataDir, "data-dir", service.DefaultDataDir(), "the data folder, if the process is stopped")
+	flags.StringVar(&f.dataDir, "data-dir", service.DefaultDataDir(), "the `DIR` that the process was given, if it is stopped")
 	flags.StringVar(&f.Pipeline, "pipeline", "", "only those of the pipeline with this `NAME`")
 	flags.StringVar(&f.Node, "node", "", "only those that the node with this `NAME` rejected")
 	flags.StringVar(&f.Reason, "reason", "", "only those whose reason holds this `TEXT`")
@@ -60,7 +59,7 @@ func (f *rejectedFlags) open(cmd *cobra.Command, paths []string) (admin.Rejected
 	case cmd.Name() == "replay" && len(paths) == 0:
 		return nil, usageError{errors.New("name the pipeline's file, or give --admin if it is running")}
 	}
-	flags := serviceFlags{logFormat: "text"}
+	var flags serviceFlags
 	flags.DataDir, flags.DrainTimeout = f.dataDir, defaultDrainTimeout
 	s, err := flags.service()
 	if err != nil {
@@ -71,16 +70,14 @@ func (f *rejectedFlags) open(cmd *cobra.Command, paths []string) (admin.Rejected
 
 func (f *rejectedFlags) listCommand(use, short string) *cobra.Command {
 	cmd := &cobra.Command{Use: use, Short: short, Args: cobra.ArbitraryArgs}
-	format := cmd.Flags().String("format", "text", "text or json for the groups, or records for the stored records themselves")
+	var format string
+	addChoiceFlag(cmd, "format", &format, []string{"text", "json", "records"}, "the form of the groups, or the stored records themselves")
 	cmd.RunE = func(cmd *cobra.Command, paths []string) error {
-		if *format != "text" && *format != "json" && *format != "records" {
-			return usageError{fmt.Errorf("--format takes text, json or records, not %q", *format)}
-		}
 		rejected, err := f.open(cmd, paths)
 		if err != nil {
 			return err
 		}
-		if *format == "records" {
+		if format == "records" {
 			out := bufio.NewWriter(os.Stdout)
 			return errors.Join(rejected.Records(cmd.Context(), out, f.Selection), out.Flush())
 		}
@@ -88,7 +85,7 @@ func (f *rejectedFlags) listCommand(use, short string) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		if *format == "json" {
+		if format == "json" {
 			return json.NewEncoder(os.Stdout).Encode(listings)
 		}
 		return admin.WriteListings(os.Stdout, listings)

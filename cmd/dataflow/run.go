@@ -2,7 +2,6 @@ package main
 
 import (
 	"errors"
-	"fmt"
 	"log/slog"
 	"os"
 	"time"
@@ -48,10 +47,10 @@ const defaultDrainTimeout = 25 * time.Second
 
 func (f *serviceFlags) register(cmd *cobra.Command) {
 	flags := cmd.Flags()
-	flags.StringVar(&f.DataDir, "data-dir", service.DefaultDataDir(), "folder for rejected events, positions and spilled queues")
+	flags.StringVar(&f.DataDir, "data-dir", service.DefaultDataDir(), "keep rejected events, positions and spilled queues in `DIR`")
 	flags.StringVar(&f.Admin, "admin", "", "serve metrics, health, reload and the status page at `ADDR`: host:port, or a port on loopback")
 	flags.DurationVar(&f.DrainTimeout, "drain-timeout", defaultDrainTimeout, "how long stopping may take")
-	flags.StringVar(&f.logFormat, "log-format", "text", "text or json")
+	addChoiceFlag(cmd, "log-format", &f.logFormat, []string{"text", "json"}, "the form of the log")
 	flags.TextVar(&f.LogLevel, "log-level", slog.LevelInfo, "the least `LEVEL` to log: debug, info, warn or error")
 }
 
@@ -62,8 +61,6 @@ func (f *serviceFlags) service() (*service.Service, error) {
 		return nil, usageError{errors.New("there is no home folder to keep data in: give --data-dir")}
 	case f.DrainTimeout < 0:
 		return nil, usageError{errors.New("--drain-timeout cannot be negative")}
-	case f.logFormat != "text" && !f.JSONLogs:
-		return nil, usageError{fmt.Errorf("--log-format takes text or json, not %q", f.logFormat)}
 	}
 	return service.New(f.Options), nil
 }

@@ -33,7 +33,7 @@ func tailCommand() *cobra.Command {
 		seek = 20_000
 	}
 	flags := cmd.Flags()
-	flags.StringVar(&options.Dir, "file-logs-path", cmp.Or(os.Getenv("LOGS2KAFKA_FILE_LOGS_PATH"), "/tmp"), "folder of the logs ($LOGS2KAFKA_FILE_LOGS_PATH)")
+	flags.StringVar(&options.Dir, "file-logs-path", cmp.Or(os.Getenv("LOGS2KAFKA_FILE_LOGS_PATH"), "/tmp"), "the `DIR` that holds the logs ($LOGS2KAFKA_FILE_LOGS_PATH)")
 	flags.StringVar(&options.Prefix, "topic-prefix", cmp.Or(os.Getenv("TOPIC_PREFIX"), "service"), "the log is PREFIX.SERVICE.log, or else SERVICE.log ($TOPIC_PREFIX)")
 	flags.Int64Var(&options.Seek, "seek", seek, "start this many bytes before the end ($SEEK_BYTES)")
 	flags.BoolVar(&options.Raw, "raw", false, "print each event's JSON")

@@ -33,10 +33,12 @@ func withClient(cmd *cobra.Command, run func(ctx context.Context, client admin.C
 
 // unlessInterrupted is for a command whose usual end is Ctrl-C.
 func unlessInterrupted(ctx context.Context, err error) error {
-	if ctx.Err() == nil {
+	select {
+	case <-ctx.Done():
+		return nil
+	default:
 		return err
 	}
-	return nil
 }
 
 func reloadCommand() *cobra.Command {

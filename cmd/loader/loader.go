@@ -98,6 +98,9 @@ var ErrNoPipelines = errors.New("no pipeline files (*.yaml, *.yml)")
 // error is only about finding and reading them: see Diagnostics for the rest.
 func (l Loader) Load(paths []string) ([]*compiler.Pipeline, error) {
 	files, err := Find(paths, IsPipeline)
+	if len(files) == 1 && IsTest(files[0]) {
+		return nil, fmt.Errorf("%s holds tests, not a pipeline: give it to `dataflow test`", files[0])
+	}
 	// A shell's *.yaml also names the tests.
 	if files = slices.DeleteFunc(files, IsTest); len(files) == 0 {
 		return nil, cmp.Or(err, fmt.Errorf("%w in %s", ErrNoPipelines, strings.Join(paths, ", ")))

@@ -1,6 +1,7 @@
 package types
 
 import (
+	"bytes"
 	"fmt"
 	"slices"
 	"strings"
@@ -57,9 +58,10 @@ func (t *Type) brief() string {
 	return t.String()
 }
 
+// describe quotes no value with an escape, in which masking would not know a secret.
 func describe(raw []byte) string {
 	const longest = 60
-	if value := event.ValueOf(raw, nil); len(raw) > longest || value.Type == event.Object {
+	if value := event.ValueOf(raw, nil); len(raw) > longest || value.Type == event.Object || bytes.IndexByte(raw, '\\') >= 0 {
 		return "a value of type " + value.Type.String()
 	}
 	return string(event.AppendCompact(nil, raw))

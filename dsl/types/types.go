@@ -61,6 +61,10 @@ var (
 	Nil    = &Type{Kind: NilKind}
 )
 
+// Spelt is Any for values from a format that tells integers from floats, so that
+// 5 is an int and 5.0 a float. In JSON from elsewhere, 5 may be either.
+var Spelt = &Type{Kind: AnyKind}
+
 // ListOf is a list.
 func ListOf(elem *Type) *Type { return &Type{Kind: ListKind, Elem: elem} }
 

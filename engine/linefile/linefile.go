@@ -65,7 +65,15 @@ func (f *File) repair(whole func([]byte) bool) (err error) {
 		return f.Append([]byte("\n"))
 	}
 	f.size = start
-	return f.file.Truncate(start)
+	return f.truncate(start)
+}
+
+// truncate goes by the name on Windows, which cuts no file through a handle that appends.
+func (f *File) truncate(size int64) error {
+	if runtime.GOOS == "windows" {
+		return os.Truncate(f.file.Name(), size)
+	}
+	return f.file.Truncate(size)
 }
 
 // Append writes whole lines and syncs them. If it fails, it takes back what it
@@ -82,7 +90,7 @@ func (f *File) Append(lines []byte) error {
 	end, seekErr := f.file.Seek(0, io.SeekCurrent)
 	if err != nil && n > 0 && seekErr == nil {
 		end -= int64(n)
-		err = errors.Join(err, f.file.Truncate(end))
+		err = errors.Join(err, f.truncate(end))
 	}
 	if n > 0 && seekErr == nil {
 		f.size = end
