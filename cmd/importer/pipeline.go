@@ -123,6 +123,14 @@ func (p *Pipeline) Refuse(property, format string, args ...any) {
 	}
 }
 
+// Err returns the Problems so far, or nil if there are none.
+func (p *Pipeline) Err() error {
+	if len(p.problems) == 0 {
+		return nil
+	}
+	return p.problems
+}
+
 // Render returns the file, once it has compiled as `dataflow validate` would compile
 // it on a machine with no variables and no other files. The error is Problems.
 func (p *Pipeline) Render() ([]byte, error) {
@@ -135,8 +143,8 @@ func (p *Pipeline) Render() ([]byte, error) {
 
 // RenderIn is Render for a file that must compile in a given environment.
 func (p *Pipeline) RenderIn(env dsl.Environment) ([]byte, error) {
-	if len(p.problems) > 0 {
-		return nil, p.problems
+	if err := p.Err(); err != nil {
+		return nil, err
 	}
 	content, err := p.write()
 	if err != nil {
@@ -149,8 +157,8 @@ func (p *Pipeline) RenderIn(env dsl.Environment) ([]byte, error) {
 			p.Refuse(blame(&p.root, cmp.Or(doc.Root, &dsl.Node{}), dsl.Position{Line: found.Line, Column: found.Column}), "%s", found.Message)
 		}
 	}
-	if len(p.problems) > 0 {
-		return nil, p.problems
+	if err := p.Err(); err != nil {
+		return nil, err
 	}
 	return content, nil
 }

@@ -1,6 +1,7 @@
 package importer
 
 import (
+	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -103,8 +104,12 @@ func ListOf[T interface {
 // Quote spells text as a string in an expression.
 func Quote(text string) string {
 	inner := strconv.Quote(strings.ToValidUTF8(text, "\ufffd"))
-	return "'" + strings.NewReplacer(`\\`, `\\`, `\"`, `"`, `'`, `\'`, "${", `$\u007b`).Replace(inner[1:len(inner)-1]) + "'"
+	inner = strings.NewReplacer(`\\`, `\\`, `\"`, `"`, `'`, `\'`).Replace(inner[1 : len(inner)-1])
+	return "'" + likeVariable.ReplaceAllString(inner, `$$\u007b$1`) + "'"
 }
+
+// likeVariable matches what an expression refuses as a misplaced ${NAME}.
+var likeVariable = regexp.MustCompile(`\$\{([A-Z])`)
 
 // Field spells a path for an expression. Where a setting takes a path, use Path.
 func Field(path event.Path) string {
