@@ -5,14 +5,14 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"math"
-	"strconv"
+	"time"
 
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zlib"
 
 	"github.com/dataflow/dataflow/compiler/spec"
 	"github.com/dataflow/dataflow/dsl"
+	"github.com/dataflow/dataflow/dsl/exprs"
 	"github.com/dataflow/dataflow/dsl/types"
 	"github.com/dataflow/dataflow/engine"
 	"github.com/dataflow/dataflow/engine/event"
@@ -70,16 +70,10 @@ func (d *gelfDecoder) Process(v *event.View, out engine.Output) error {
 	if !event.IsObject(v.Body) {
 		return errors.New("a GELF message must be a JSON object")
 	}
-	stamp := v.Get(d.timestamp)
-	seconds := 0.0
-	if stamp.IsNumber() {
-		seconds = stamp.Float()
-	} else if stamp.Type == event.String {
-		seconds, _ = strconv.ParseFloat(event.Borrow(stamp.Bytes()), 64)
-	}
-	// A float64 holds today's times to about a quarter of a microsecond.
-	if seconds > 0 && seconds < math.MaxInt64/1_000_000_000 {
-		v.SetTime(int64(math.Round(seconds*1e6)) * 1e3)
+	// GELF counts seconds, but some senders count milliseconds. Many print a float64,
+	// which holds today's times to about a quarter of a microsecond.
+	if stamp := exprs.ParseEpoch(v.Get(d.timestamp).Text(v.Arena)); !stamp.IsNil() && stamp.Int() > 0 {
+		v.SetTime(stamp.Time().Round(time.Microsecond).UnixNano())
 	} else {
 		v.SetTime(d.env.Now().UnixNano())
 	}

@@ -91,8 +91,10 @@ func TestGELFOverTCP(t *testing.T) {
 sources: {in: {type: gelf, listen: "tcp://` + address + `"}}
 transforms: {when: {type: map, inputs: [in], steps: [{set: {$event: "{{ $meta.time }}"}}]}}
 sinks: {out: {type: stdout, inputs: [when], format: text}}`)
-	write(t, dial(t, "tcp", address), "{\n\"timestamp\":1.495174443806e+09}\n\x00", `{"timestamp":"1.5"}`+"\x00{}\x00"+`{"timestamp":1e30}`+"\x00")
-	expect(t, rig, "2017-05-19T06:14:03.806Z", "1970-01-01T00:00:01.5Z", "1970-01-01T00:01:00Z", "1970-01-01T00:01:00Z")
+	write(t, dial(t, "tcp", address), "{\n\"timestamp\":1.495174443806e+09}\n\x00", `{"timestamp":"1.5"}`+"\x00{}\x00"+`{"timestamp":1e30}`+"\x00",
+		`{"timestamp":1495174443806}`+"\x00"+`{"timestamp":1495174443.8059999}`+"\x00")
+	expect(t, rig, "2017-05-19T06:14:03.806Z", "1970-01-01T00:00:01.5Z", "1970-01-01T00:01:00Z", "1970-01-01T00:01:00Z",
+		"2017-05-19T06:14:03.806Z", "2017-05-19T06:14:03.806Z")
 }
 
 func TestGELFChunksJoinInAnyOrder(t *testing.T) {

@@ -104,7 +104,7 @@ func (d *syslogDecoder) parse(line []byte, arena *event.Arena) (m syslogMessage)
 	for n := len(line); n > 0 && (line[n-1] == '\n' || line[n-1] == '\r' || line[n-1] == 0); n-- {
 		line = line[:n-1]
 	}
-	priority, rest, hasPriority := cutPriority(line)
+	priority, rest, hasPriority := cutPriority(bytes.TrimPrefix(line, []byte("\ufeff")))
 	m.priority, m.text = priority, rest
 	if header, ok := bytes.CutPrefix(rest, []byte("1 ")); ok && hasPriority && d.parse5424(&m, header, arena) {
 		return m

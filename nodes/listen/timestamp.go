@@ -2,6 +2,7 @@ package listen
 
 import (
 	"bytes"
+	"slices"
 	"time"
 
 	"github.com/dataflow/dataflow/engine/event"
@@ -18,10 +19,13 @@ type clock struct {
 	lastTime time.Time
 }
 
-// parseISO reads RFC 3339, and also with no zone or with no colon in it.
+// parseISO reads RFC 3339, and also with no zone, with no colon in it, or with a space for the T.
 func (c *clock) parseISO(word []byte) (time.Time, bool) {
-	if len(word) < len(time.DateTime) || word[4] != '-' || word[10] != 'T' {
+	if len(word) < len(time.DateTime) || word[4] != '-' {
 		return time.Time{}, false
+	}
+	if word[10] == ' ' {
+		word = slices.Concat(word[:10], []byte("T"), word[11:])
 	}
 	for _, layout := range [...]string{time.RFC3339, "2006-01-02T15:04:05Z0700", "2006-01-02T15:04:05"} {
 		if t, err := time.ParseInLocation(layout, event.Borrow(word), c.zone); err == nil {
@@ -42,6 +46,10 @@ func (c *clock) cutLegacy(text []byte) (t time.Time, rest []byte, ok bool) {
 		text = text[1:]
 	}
 	word, rest := cutWord(text)
+	if len(word) == len(time.DateOnly) {
+		clock, after := cutWord(rest)
+		word, rest = text[:len(text)-len(rest)+len(clock)], after
+	}
 	if len(word) != len("Jan") {
 		t, ok = c.parseISO(bytes.TrimSuffix(word, []byte(":")))
 		return t, rest, ok
@@ -52,6 +60,8 @@ func (c *clock) cutLegacy(text []byte) (t time.Time, rest []byte, ok bool) {
 	if word, rest = cutWord(rest); len(word) == len("2006") {
 		layout = "Jan _2 2006 15:04:05"
 		_, rest = cutWord(rest)
+	} else if year, after := cutWord(rest); isYear(year) {
+		layout, rest = "Jan _2 15:04:05 2006", after
 	}
 	stamp, zone := bytes.TrimRight(text[:len(text)-len(rest)], ": "), c.zone
 	if next, after := cutWord(rest); string(next) == "UTC:" || string(next) == "GMT:" {
@@ -68,4 +78,9 @@ func (c *clock) cutLegacy(text []byte) (t time.Time, rest []byte, ok bool) {
 		c.lastText, c.lastZone, c.lastTime = append(c.lastText[:0], stamp...), zone, t
 	}
 	return c.lastTime, rest, true
+}
+
+func isYear(word []byte) bool {
+	year, rest, _ := cutNumber(word, 4)
+	return len(rest) == 0 && year >= 1970 && year < 2100
 }
