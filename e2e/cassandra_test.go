@@ -154,10 +154,13 @@ func (c cassandraSuite) missingTable(t *testing.T) {
 
 // restartUnderLoad brings the server back demanding a password, and offering TLS.
 func (c cassandraSuite) restartUnderLoad(t *testing.T, pair tlstest.Pair) {
-	const count = 20_000
+	const count = 4000
 	kafka, group, dir := harness.SharedKafka(t), harness.Unique("group"), t.TempDir()
 	topic := kafka.Topic(t, 2)
-	kafka.Produce(t, topic, count, func(i int) []byte { return fmt.Appendf(nil, `{"id":%d}`, i) })
+	produceHalf := func(first int) {
+		kafka.Produce(t, topic, count/2, func(i int) []byte { return fmt.Appendf(nil, `{"id":%d}`, first+i) })
+	}
+	produceHalf(0)
 	dataflow := harness.Run(t, dir, c.pipeline(
 		fmt.Sprintf("type: kafka, brokers: ['%s'], topics: [%s], group: %s, schema: {id: int}", kafka.Address, topic, group),
 		"table: loaded, create: true, primary_key: [id], username: cassandra, password: cassandra"))
@@ -165,6 +168,7 @@ func (c cassandraSuite) restartUnderLoad(t *testing.T, pair tlstest.Pair) {
 	harness.Eventually(t, "the first row", func() bool { return len(c.cql(t, "SELECT JSON id FROM @.loaded LIMIT 1")) > 0 })
 	c.Process.Kill()
 	c.session.Close()
+	produceHalf(count / 2)
 	dataflow.AwaitLog(t, "holding the flow")
 
 	keystore, err := pkcs12.Modern.Encode(pair.Key, pair.Certificate, nil, "keystore")

@@ -176,6 +176,6 @@ sinks: {out: {type: influxdb, inputs: [each], url: %q, database: %s, create: tru
 	harness.Eventually(t, "the lag to clear", func() bool { return lag() == 0 })
 	dataflow.Stop(t)
 	exact := fmt.Sprint(at.UnixNano())
-	expectInfluxRows(t, db, database, "SELECT count(v) FROM m WHERE time < 1ms + "+exact, harness.Row{"time": "0", "count": "301"})
+	expectInfluxRows(t, db, database, fmt.Sprint("SELECT count(v) FROM m WHERE time < ", at.Add(time.Millisecond).UnixNano()), harness.Row{"time": "0", "count": "301"})
 	expectInfluxRows(t, db, database, "SELECT v FROM m WHERE time = "+exact, harness.Row{"time": exact, "v": "1"}, harness.Row{"time": exact, "v": "1"})
 }

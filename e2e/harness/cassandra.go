@@ -89,7 +89,7 @@ func (c *Cassandra) Start(t testing.TB, settings ...string) {
 		"-javaagent:" + jars[slices.IndexFunc(jars, func(jar string) bool { return strings.HasPrefix(filepath.Base(jar), "jamm-") })],
 		"-Dcassandra.config=file://" + config, "-Dcassandra.storagedir=" + c.dir, "-Dlogback.configurationFile=" + filepath.Join(c.dir, "logback.xml"),
 		"-Dcassandra-foreground=yes", "-Dcassandra.skip_wait_for_gossip_to_settle=0", "-Dcassandra.ring_delay_ms=0",
-		"-Dcassandra.superuser_setup_delay_ms=0", "-Djdk.attach.allowAttachSelf=true",
+		"-Dcassandra.superuser_setup_delay_ms=0", "-Dcassandra.auth_bcrypt_gensalt_log2_rounds=4", "-Djdk.attach.allowAttachSelf=true",
 	}
 	for _, name := range strings.Fields(`java.base/java.io java.base/java.lang java.base/java.lang.module java.base/java.lang.reflect java.base/java.math
 		java.base/java.net java.base/java.nio java.base/java.util java.base/java.util.concurrent java.base/java.util.concurrent.atomic

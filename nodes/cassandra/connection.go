@@ -82,6 +82,8 @@ func explainConnecting(err error) error {
 		advice = "check `tls.ca` and `tls.server_name`"
 	case strings.Contains(text, "tls"), strings.Contains(text, "eof"), strings.Contains(text, "reset"):
 		advice = "check `hosts`, and whether the server expects `tls`"
+	case strings.Contains(text, "host was filtered"):
+		advice = "`hosts` must name a node of the `datacenter`"
 	case errors.Is(err, gocql.ErrNoConnectionsStarted):
 		advice = "check `datacenter`, and that the addresses that the nodes announce can be reached"
 	}

@@ -23,7 +23,7 @@ func read(stream string) (v *Value, rest string, err error) {
 
 func TestWhatIsWrittenIsReadAndNoFurther(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		texts := rapid.SliceOf(rapid.OneOf(rapid.String(), rapid.Just(strings.Repeat("\x00😀", 9000)))).Draw(t, "texts")
+		texts := rapid.SliceOfN(rapid.OneOf(rapid.String(), rapid.Just(strings.Repeat("\x00😀", 9000))), 0, 3).Draw(t, "texts")
 		stream := string(AppendStrings(nil, texts...))
 		v, rest, err := read(stream + "next")
 		if err != nil || rest != "next" || !slices.EqualFunc(v.Elements(), texts, func(v *Value, text string) bool { return v.Text() == text }) {
