@@ -55,7 +55,7 @@ func (h *Honeycomb) Compile(c *spec.Context) spec.Sink {
 	if h.Batch.MaxBytes >= maxBatchBytes {
 		c.Errorf(&h.Batch.MaxBytes, "`max_bytes` must be under %d, Honeycomb's limit for a request", maxBatchBytes)
 	}
-	newClient := h.HTTP.Compile(c)
+	newClient := h.HTTP.Compile(c, &h.URL)
 	connect := func() *api { return &api{Client: newClient(), config: h, refusals: map[string]int{}} }
 	return spec.Sink{
 		Delivery:   h.Delivery(),

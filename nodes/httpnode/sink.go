@@ -2,7 +2,6 @@ package httpnode
 
 import (
 	"context"
-	"encoding/base64"
 	"fmt"
 	"net/http"
 	"slices"
@@ -82,7 +81,7 @@ func (s *Sink) Compile(c *spec.Context) spec.Sink {
 		c.NoEffect("with `body: single`", &s.Batch)
 		delivery.BatchEvents = 1
 	}
-	newClient, newEncoder := s.HTTP.Compile(c), s.Encoder(c)
+	newClient, newEncoder := s.HTTP.Compile(c, &e.target.sample), s.Encoder(c)
 	return spec.Sink{
 		Delivery: delivery,
 		NewEncoder: func(env *engine.Env) engine.Encoder {
@@ -149,9 +148,7 @@ func (e *endpoint) compileAuth(c *spec.Context) {
 			c.Errorf(&e.Token, "`token` holds a line break or another control character")
 		}
 	case e.Username != "":
-		pair := base64.StdEncoding.EncodeToString([]byte(e.Username + ":" + e.Password.Reveal()))
-		c.Doc.Secrets.Add(pair)
-		value = "Basic " + pair
+		value = transport.BasicAuth(c, e.Username, e.Password.Reveal())
 	case e.Password.IsSet():
 		c.Errorf(&e.Password, "`password` needs a `username`")
 	}

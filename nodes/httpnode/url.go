@@ -17,6 +17,8 @@ import (
 type target struct {
 	*exprs.Expr
 	varies bool
+	// sample is the URL with a stand-in for each part that varies.
+	sample dsl.URL
 	// probe is the URL if it is fixed, and otherwise the root of its server.
 	probe string
 	// hollow is the number of hollow segments that the file itself writes.
@@ -44,7 +46,7 @@ func compileTarget(c *spec.Context, setting *dsl.Template) (t target) {
 		}
 		pieces[i], sample, t.varies = piece.Escaped(escape), sample+"x", true
 	}
-	var parsed dsl.URL
+	parsed := &t.sample
 	if err := parsed.UnmarshalText([]byte(sample)); err != nil {
 		c.Errorf(setting, "`url`: %v", err)
 	}

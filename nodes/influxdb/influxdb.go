@@ -3,7 +3,6 @@ package influxdb
 
 import (
 	"context"
-	"encoding/base64"
 	"fmt"
 	"net/http"
 	"time"
@@ -95,7 +94,7 @@ func (s *InfluxDB) Compile(c *spec.Context) spec.Sink {
 		Time:        c.Setting("time", s.Time, types.TimeKind),
 		Integers:    s.Integers, Unit: time.Nanosecond, Stamp: true,
 	}.Compile(c)
-	header, newClient := s.header(c, version), s.HTTP.Compile(c)
+	header, newClient := s.header(c, version), s.HTTP.Compile(c, &s.URL)
 	connect := func() *server { return &server{Client: newClient(), config: s, version: version, header: header} }
 	return spec.Sink{
 		Delivery: s.Delivery(),
@@ -158,7 +157,7 @@ func (s *InfluxDB) header(c *spec.Context, version int) http.Header {
 	case s.Token.IsSet():
 		header.Set("Authorization", "Token "+s.Token.Reveal())
 	case s.Username != "":
-		header.Set("Authorization", "Basic "+base64.StdEncoding.EncodeToString([]byte(s.Username+":"+s.Password.Reveal())))
+		header.Set("Authorization", transport.BasicAuth(c, s.Username, s.Password.Reveal()))
 	case s.Password.IsSet() && c.IsKnown(&s.Username):
 		c.Errorf(&s.Password, "a `password` needs a `username`")
 	}

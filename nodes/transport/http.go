@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/tls"
+	"encoding/base64"
 	"errors"
 	"fmt"
 	"io"
@@ -33,8 +34,9 @@ type HTTP struct {
 // SetDefaults implements dsl.Defaulter.
 func (h *HTTP) SetDefaults() { h.KeepAlive = true }
 
-// Compile checks the settings, and returns what makes a client with them.
-func (h *HTTP) Compile(c *spec.Context) (newClient func() *Client) {
+// Compile checks the settings, and returns what makes a client of some servers.
+func (h *HTTP) Compile(c *spec.Context, servers ...*dsl.URL) (newClient func() *Client) {
+	hideLogins(c, append(servers, h.Proxy)...)
 	config, proxy := h.TLS.Client(c), http.ProxyFromEnvironment
 	if h.Proxy != nil {
 		proxy = http.ProxyURL(&h.Proxy.URL)
@@ -46,6 +48,24 @@ func (h *HTTP) Compile(c *spec.Context) (newClient func() *Client) {
 			// Shorter than the servers' own, so that a request seldom meets a closing connection.
 			IdleConnTimeout: 10 * time.Second,
 		}}
+	}
+}
+
+// BasicAuth returns the value of an Authorization header. Its encoded form becomes
+// a secret too, since a server may repeat it in a refusal.
+func BasicAuth(c *spec.Context, username, password string) string {
+	pair := base64.StdEncoding.EncodeToString([]byte(username + ":" + password))
+	c.Doc.Secrets.Add(pair)
+	return "Basic " + pair
+}
+
+// hideLogins does the same for the URLs that hold a password.
+func hideLogins(c *spec.Context, urls ...*dsl.URL) {
+	for _, u := range urls {
+		if u != nil && u.User != nil {
+			password, _ := u.User.Password()
+			BasicAuth(c, u.User.Username(), password)
+		}
 	}
 }
 
