@@ -35,7 +35,7 @@ func Parse(path string, content []byte, env Environment) *Document {
 	case err != nil:
 		d.syntaxError(err)
 	case len(documents) == 0:
-		d.report(Error, start, 1, "the file is empty").Hint("`dataflow init` writes a pipeline to start from")
+		d.report(Error, start, 1, "the file is empty").Hint("`dataflow init` writes a pipeline and a test to start from")
 	case len(documents) > 1:
 		d.report(Error, Position{documents[1].Line, documents[1].Column}, 3, "the file holds more than one YAML document").
 			Hint("one file is one pipeline: move the rest to a file of its own")

@@ -2,7 +2,6 @@ package reference
 
 import (
 	"bytes"
-	"encoding/json"
 	"io/fs"
 	"os"
 	"regexp"
@@ -10,7 +9,6 @@ import (
 	"testing"
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
-	"gopkg.in/yaml.v3"
 
 	"github.com/dataflow/dataflow/cmd/loader"
 	"github.com/dataflow/dataflow/dsl"
@@ -37,18 +35,18 @@ func validator(t *testing.T) func(content string) error {
 	compiled, err := compiler.Compile("pipeline.json")
 	must(err)
 	return func(content string) error {
-		var value any
-		must(yaml.Unmarshal([]byte(content), &value))
-		text, err := json.Marshal(value)
-		must(err)
-		value, err = jsonschema.UnmarshalJSON(bytes.NewReader(text))
+		doc := dsl.Parse("p.yaml", []byte(content), dsl.Environment{})
+		if doc.Root == nil {
+			return doc.Diagnostics()
+		}
+		value, err := jsonschema.UnmarshalJSON(bytes.NewReader(doc.Root.AppendJSON(nil)))
 		must(err)
 		return compiled.Validate(value)
 	}
 }
 
 var (
-	yamlBlock  = regexp.MustCompile("(?ms)^```yaml\n(.*?)^```")
+	yamlBlock  = regexp.MustCompile("(?ms)^( *)```ya?ml\n(.*?)^ *```")
 	hasSources = regexp.MustCompile(`(?m)^sources:`)
 )
 
@@ -64,20 +62,22 @@ func TestPublishedPipelinesAreValid(t *testing.T) {
 			}
 			blocks := yamlBlock.FindAllStringSubmatch(string(content), -1)
 			if loader.IsPipeline(name) {
-				blocks = [][]string{{"", string(content)}}
+				blocks = [][]string{{"", "", string(content)}}
 				if _, err := fs.Stat(repo, loader.TestOf(name)); err != nil {
 					t.Errorf("%s has no tests", name)
 				}
 			}
 			for _, block := range blocks {
-				if !hasSources.MatchString(block[1]) {
+				// A block in a list is indented with its fence.
+				pipeline := strings.ReplaceAll("\n"+block[2], "\n"+block[1], "\n")[1:]
+				if !hasSources.MatchString(pipeline) {
 					continue
 				}
 				found++
-				compiled := loader.Loader{Environment: dsl.Environment{Lenient: true}}.Compile("../../"+name, []byte(block[1]))
+				compiled := loader.Loader{Environment: dsl.Environment{Lenient: true}}.Compile("../../"+name, []byte(pipeline))
 				if problems := compiled.Doc.Diagnostics(); problems.Failed() {
 					t.Errorf("counting lines from the block's start:\n%v", problems)
-				} else if err := validate(block[1]); err != nil {
+				} else if err := validate(pipeline); err != nil {
 					t.Errorf("%s: %v", name, err)
 				}
 			}

@@ -25,7 +25,7 @@ type test struct {
 	Env    map[string]*dsl.Node   `yaml:"env"`
 	Now    instant                `yaml:"now"`
 	Seed   int64                  `yaml:"seed"`
-	Input  []dsl.Named[*dsl.Node] `yaml:"input"`
+	Input  *dsl.Node              `yaml:"input"`
 	Expect []dsl.Named[*dsl.Node] `yaml:"expect" required:"true"`
 }
 

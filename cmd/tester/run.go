@@ -28,8 +28,8 @@ func (r *run) clock() time.Time { return r.now }
 
 // read matches a test with the pipeline, and reports what does not fit.
 func (r *run) read(t *test) {
-	for _, entry := range t.Input {
-		name, portName, _ := strings.Cut(entry.Name, ".")
+	for _, entry := range r.inputsByNode(t.Input) {
+		name, portName, _ := strings.Cut(entry.Key.Text, ".")
 		node := r.node(entry.Key, name)
 		if node == nil {
 			continue
@@ -59,6 +59,22 @@ func (r *run) read(t *test) {
 		}
 		r.watches = append(r.watches, readWatch(r.doc, entry, engine.PortRef{Node: name, Port: port}, node.Role == engine.SinkRole && port == ""))
 	}
+}
+
+// inputsByNode lets a list stand for the input of a pipeline's only source.
+func (r *run) inputsByNode(input *dsl.Node) []dsl.Entry {
+	if input == nil {
+		return nil
+	}
+	if input.Kind == dsl.Map {
+		return input.Entries
+	}
+	sources := slices.DeleteFunc(slices.Clone(r.pipeline.Nodes), func(n *compiler.Node) bool { return n.Role != engine.SourceRole })
+	if input.Kind == dsl.List && len(sources) == 1 {
+		return []dsl.Entry{{Key: sources[0].Key, Value: input}}
+	}
+	r.doc.Errorf(input, "`input` takes events by node, not %s", input.Kind).Hint("write `%s: [...]`", sources[0].Name)
+	return nil
 }
 
 func (r *run) node(at *dsl.Node, name string) *compiler.Node {
