@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/dataflow/dataflow/cmd/importer/connector"
 	"github.com/dataflow/dataflow/cmd/importer/honeykaf"
 	"github.com/dataflow/dataflow/cmd/importer/kafkaconsumer"
 	"github.com/dataflow/dataflow/cmd/importer/logs2kafka"
@@ -21,7 +22,7 @@ func importCommand() *cobra.Command {
 			return usageError{errors.New("name a tool: connect, kafka-consumer, honeykaf or logs2kafka")}
 		},
 	}
-	cmd.AddCommand(importKafkaConsumerCommand(), importHoneykafCommand(), importLogs2kafkaCommand())
+	cmd.AddCommand(importConnectCommand(), importKafkaConsumerCommand(), importHoneykafCommand(), importLogs2kafkaCommand())
 	return cmd
 }
 
@@ -41,6 +42,14 @@ func printing(cmd *cobra.Command, convert func(args []string) ([]byte, error)) *
 		return err
 	}
 	return cmd
+}
+
+func importConnectCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "connect FILE [WORKER-FILE]", Short: "Import a Splunk sink or JMX source connector", Args: cobra.RangeArgs(1, 2),
+		Long: "Import a Kafka Connect connector, as JSON or .properties.\nThe worker's file gives it its brokers, converters and security.",
+	}
+	return printing(cmd, func(paths []string) ([]byte, error) { return connector.ImportFiles(paths...) })
 }
 
 const startUsage = "the RFC 3339 `TIME` at which the tool stopped, or latest; by default the pipeline reads $CUTOVER_TIME"

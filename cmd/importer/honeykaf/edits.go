@@ -19,6 +19,7 @@ func (o *options) addEdits(p *importer.Pipeline) {
 
 	var dropped importer.List
 	for _, name := range o.DropFields {
+		refuseComment(p, "--drop_field", name)
 		dropped = append(dropped, importer.Raw(importer.Path(inData(name))))
 	}
 	if len(dropped) > 0 {
@@ -26,6 +27,7 @@ func (o *options) addEdits(p *importer.Pipeline) {
 	}
 
 	for _, name := range o.ScrubFields {
+		refuseComment(p, "--scrub_field", name)
 		path, value := importer.Path(inData(name)), importer.Field(inData(name))
 		steps.Set(path, "let s = string("+value+"); "+withExponent, "type("+value+") == 'int' and "+value+" >= 1000000").
 			Note("honeykaf hashed 1234567 as 1.234567e+06. For strings, this step can go.")
@@ -54,6 +56,13 @@ func (o *options) addEdits(p *importer.Pipeline) {
 		steps.Set("data", "merge(data, "+shape+", "+importer.Quote(prefix)+")", "").From("--request_shape")
 	}
 	p.Map("edited", steps, "messages")
+}
+
+// refuseComment catches a mistake that would send a private field in the clear.
+func refuseComment(p *importer.Pipeline, flag, name string) {
+	if strings.Contains(name, " #") || strings.Contains(name, " ;") {
+		p.Refuse(flag, "%q names no field: honeykaf takes a comment only on a line of its own", name)
+	}
 }
 
 // shapeArguments are those of url_shape after the first, each with its comma.

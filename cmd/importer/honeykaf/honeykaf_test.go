@@ -64,3 +64,20 @@ func TestTextStaysText(t *testing.T) {
 			[]map[string]string{{text: "v", text + "2": "v"}}, []map[string]string{{text: hash}})
 	}
 }
+
+// Any file gives an error or a pipeline, and the pipeline never holds the key.
+func FuzzFile(f *testing.F) {
+	f.Add("[Required Options]\nDataset = web\n[Application Options]\nAddFields = a=b\nRequestShape = \"r\"")
+	f.Add("# start\nhoneykaf -d 'web' \\\n --scrub_field id --dynsampling=a")
+	path := filepath.Join(f.TempDir(), "file")
+	f.Fuzz(func(t *testing.T, text string) {
+		const key = "5e0c1f7a9b3d"
+		if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		pipeline, err := Import([]string{path, "-k", key})
+		if (err == nil) == (len(pipeline) == 0) || strings.Contains(string(pipeline), key) && !strings.Contains(text, key) {
+			t.Errorf("got %v, and:\n%s", err, pipeline)
+		}
+	})
+}
