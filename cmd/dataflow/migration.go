@@ -13,7 +13,7 @@ import (
 	"github.com/dataflow/dataflow/cmd/importer/logs2kafka"
 )
 
-func migrationCommands() []*cobra.Command { return []*cobra.Command{importCommand()} }
+func migrationCommands() []*cobra.Command { return []*cobra.Command{importCommand(), connectCommand()} }
 
 func importCommand() *cobra.Command {
 	cmd := &cobra.Command{
