@@ -35,7 +35,7 @@ tests:
     input:
       gelf:
         - {service: s, level: 3}
-        - {service: s, level: 7}
+        - {service: s, level: 7.0}
         - {service: s, level: 5}
         - {service: s, level: warning}
         - {service: s, level: info}

@@ -51,7 +51,7 @@ transforms:
           into: $meta.docker
           on_error: keep
       # A line of JSON, after a timestamp or not, gives the message its fields.
-      - parse: {field: message, regex: '^\s*(?:\d{4}-\d\d-\d\dT\S+ )?(?P<json>\{.*)$', into: $meta.line, on_error: keep}
+      - parse: {field: message, regex: '(?s)^\s*(?:\d{4}-\d\d-\d\dT\S+ )?(?P<json>\{.*)$', into: $meta.line, on_error: keep}
       - parse: {field: $meta.line.json, into: $meta.payload, on_error: keep}
       - set:
           $event: {host: "{{ host }}", level: "{{ severity }}", msg: "{{ $meta.payload == nil ? trim(message) : nil }}"}
@@ -84,7 +84,7 @@ transforms:
         when: type(service) != "string" or service == ""
       - set:
           level: '{{ level == 3 ? "ERROR" : level == 4 ? "WARN" : level == 6 ? "INFO" : level == 7 ? "DEBUG" : "UNKNOWN" }}'
-        when: type(level) == "int"
+        when: type(level) in ["int", "float"]
       - set:
           level: '{{ let name = upper(level); name == "WARNING" ? "WARN" : name in ["DEBUG", "INFO", "WARN", "ERROR"] ? name : "UNKNOWN" }}'
         when: type(level) == "string" and level not in ["DEBUG", "INFO", "WARN", "ERROR", "UNKNOWN"]
