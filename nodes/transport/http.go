@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/tls"
+	"crypto/x509"
 	"encoding/base64"
 	"errors"
 	"fmt"
@@ -187,8 +188,11 @@ func explain(target *url.URL, err error) error {
 
 // ExplainTLS adds to a certificate error the setting that would mend it.
 func ExplainTLS(err error) error {
+	if _, misnamed := errors.AsType[x509.HostnameError](err); misnamed {
+		return fmt.Errorf("%w: give a name that it has in `tls.server_name`, or if it has none, set `tls.ca` and `tls.verify_name: false`", err)
+	}
 	if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted {
-		return fmt.Errorf("%w: name the authority that signed it in `tls.ca` or `tls.truststore`, or the name that it has in `tls.server_name`", err)
+		return fmt.Errorf("%w: name the authority that signed it in `tls.ca` or `tls.truststore`", err)
 	}
 	// crypto/tls does not export the alerts that it receives.
 	if alert, ok := errors.AsType[*net.OpError](err); ok && alert.Op == "remote error" && strings.Contains(alert.Error(), "certificate") {

@@ -61,6 +61,11 @@ func jks(authority *tlstest.Authority, pair *tlstest.Pair) ([]byte, error) {
 	return content.Bytes(), err
 }
 
+func savedOnWindows(path string) ([]byte, error) {
+	content, err := os.ReadFile(path)
+	return []byte("\ufeff" + strings.ReplaceAll(string(content), "\n", "\r\n")), err
+}
+
 func TestCertificatesAreVerified(t *testing.T) {
 	authority := tlstest.NewAuthority(t)
 	server := serveTLS(t, authority.Issue(t).Config())
@@ -70,6 +75,10 @@ func TestCertificatesAreVerified(t *testing.T) {
 		fmt.Sprintf("tls: {ca: %q}", authority.File):                         "hello",
 		fmt.Sprintf("tls: {ca: %q}", tlstest.NewAuthority(t).File):           "unknown authority",
 		fmt.Sprintf("tls: {ca: %q, server_name: elsewhere}", authority.File): "not elsewhere",
+
+		fmt.Sprintf("tls: {ca: %q, server_name: elsewhere, verify_name: false}", authority.File): "hello",
+		fmt.Sprintf("tls: {ca: %q, verify_name: false}", tlstest.NewAuthority(t).File):           "unknown authority",
+		fmt.Sprintf("tls: {ca: %q}", saver(t)(savedOnWindows(authority.File))):                   "hello",
 	} {
 		wantText(t, outcome(t.Context(), clientWith(t, "%s", settings), transport.Request{URL: server.URL}), want)
 	}
@@ -110,6 +119,7 @@ func TestWrongTLSFilesAreExplained(t *testing.T) {
 		fmt.Sprintf("{ca: %q, truststore: {path: %q}}", authority.File, trust):       "`ca` has no effect",
 		fmt.Sprintf("ca: %q", trust):                                                 "holds no PEM certificate",
 		fmt.Sprintf("cert: %q", pair.File):                                           "go together",
+		"verify_name: false":                                                         "needs `ca` or `truststore`",
 		fmt.Sprintf("{cert: %q, key: %q}", pair.File, authority.KeyFile):             "does not match",
 	} {
 		var config transport.TLS
