@@ -32,6 +32,7 @@ import (
 var (
 	rounds     = flag.Int("rounds", 3, "runs of each program; the median is reported")
 	peerRounds = flag.Int("peer-rounds", 0, "runs of each peer, if fewer")
+	percent    = flag.Int("percent", 100, "the share of each job's events to use, for a quick look")
 	only       = flag.String("only", "", "run only the programs with these names, separated by |")
 	profileTo  = flag.String("profile", "", "write a CPU profile of dataflow's first second to this file")
 )
@@ -105,6 +106,7 @@ func (j job) race(b *testing.B) {
 		}
 		return e.path(b) == "" || *only != "" && !slices.Contains(strings.Split(*only, "|"), e.name)
 	})
+	j.events = j.events * *percent / 100
 	in, runs := j.prepare(b), make([][]result, len(entrants))
 	for round := range *rounds {
 		for i, e := range entrants {
