@@ -2,10 +2,10 @@ package exprs
 
 import (
 	"fmt"
-	"regexp"
 
 	"github.com/expr-lang/expr/ast"
 
+	"github.com/dataflow/dataflow/dsl/regex"
 	"github.com/dataflow/dataflow/engine/event"
 )
 
@@ -13,7 +13,7 @@ import (
 // of the first match, or nil. What is not a string is searched as its text, so
 // `$event` works whatever the format.
 func bindRegexExtract(c *compilation, args []ast.Node) call {
-	patternOf := prepared(c, args, 1, regexp.Compile)
+	patternOf := prepared(c, args, 1, regex.Compile)
 	if len(args) > 2 {
 		checkGroup(c, args[1], args[2])
 	}
@@ -30,7 +30,7 @@ func bindRegexExtract(c *compilation, args []ast.Node) call {
 			return event.Value{}, err
 		}
 		text := value.Text(arena)
-		if match := compiled.FindSubmatchIndex(text); match != nil && match[2*i] >= 0 {
+		if match := compiled.Find(text, new(regex.UsualGroups)); match != nil && match[2*i] >= 0 {
 			return event.TextValue(text[match[2*i]:match[2*i+1]]), nil
 		}
 		return event.Value{}, nil
@@ -46,7 +46,7 @@ func checkGroup(c *compilation, pattern, group ast.Node) {
 		value = event.IntValue(int64(number.Value))
 	}
 	source, constant := stringConstant(pattern)
-	if compiled, err := regexp.Compile(source); constant && err == nil {
+	if compiled, err := regex.Compile(source); constant && err == nil {
 		if _, err := groupIndex(compiled, value); err != nil {
 			c.errorf(group, "%v", err)
 		}
@@ -55,7 +55,7 @@ func checkGroup(c *compilation, pattern, group ast.Node) {
 
 // groupIndex finds a group by name or number. By default it is the first, or the
 // whole match if there is none.
-func groupIndex(pattern *regexp.Regexp, group event.Value) (int, error) {
+func groupIndex(pattern *regex.Regex, group event.Value) (int, error) {
 	i := -1
 	switch {
 	case group.IsNil():

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/dataflow/dataflow/compiler/spec"
+	"github.com/dataflow/dataflow/dsl/regex"
 	"github.com/dataflow/dataflow/dsl/types"
 	"github.com/dataflow/dataflow/engine/event"
 )
@@ -47,8 +48,9 @@ func (p *Parse) regexParser(c *spec.Context, schema *types.Type) parser {
 			}
 		}
 	}
+	quick := regex.New(pattern)
 	return parser{result: result, names: result.Names(), parse: func(text []byte, arena *event.Arena) ([]byte, error) {
-		match := pattern.FindSubmatchIndex(text)
+		match := quick.Find(text, new(regex.UsualGroups))
 		if match == nil {
 			return nil, errNoMatch
 		}
