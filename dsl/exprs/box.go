@@ -16,7 +16,13 @@ import (
 // comes back keeps its key order and its digits.
 type boxer struct {
 	arena     *event.Arena
-	originals map[identity][]byte
+	originals map[identity]origin
+}
+
+// origin is the JSON of a list or object, or the keys of one that an expression wrote.
+type origin struct {
+	raw  []byte
+	keys []string
 }
 
 type identity struct {
@@ -43,24 +49,24 @@ func (b *boxer) box(value event.Value) any {
 		for element := range event.Elements(value.Bytes()) {
 			list = append(list, b.box(event.ValueOf(element, b.arena)))
 		}
-		return b.remember(list, value)
+		return b.remember(list, origin{raw: value.Bytes()})
 	case event.Object:
 		object := map[string]any{}
 		for member := range event.Members(value.Bytes()) {
 			object[event.Borrow(member.Name())] = b.box(event.ValueOf(member.Value, b.arena))
 		}
-		return b.remember(object, value)
+		return b.remember(object, origin{raw: value.Bytes()})
 	default:
 		return nil
 	}
 }
 
-func (b *boxer) remember(boxed any, original event.Value) any {
+func (b *boxer) remember(boxed any, from origin) any {
 	if id := identityOf(reflect.ValueOf(boxed)); id.length > 0 {
 		if b.originals == nil {
-			b.originals = map[identity][]byte{}
+			b.originals = map[identity]origin{}
 		}
-		b.originals[id] = original.Bytes()
+		b.originals[id] = from
 	}
 	return boxed
 }
@@ -96,16 +102,19 @@ func (b *boxer) unbox(boxed any) (event.Value, error) {
 }
 
 func (b *boxer) composite(v reflect.Value) ([]byte, error) {
+	var from origin
 	if v.Kind() != reflect.Array {
-		if original := b.originals[identityOf(v)]; original != nil {
-			return original, nil
+		if from = b.originals[identityOf(v)]; from.raw != nil {
+			return from.raw, nil
 		}
 	}
-	var keys []string
 	var values []reflect.Value
-	brackets := "[]"
-	if v.Kind() == reflect.Map {
-		brackets = "{}"
+	keys, brackets := from.keys, "{}"
+	if keys != nil {
+		for _, key := range keys {
+			values = append(values, v.MapIndex(reflect.ValueOf(key)))
+		}
+	} else if v.Kind() == reflect.Map {
 		name := func(key reflect.Value) string { return fmt.Sprint(key.Interface()) }
 		sorted := v.MapKeys()
 		slices.SortFunc(sorted, func(a, b reflect.Value) int { return strings.Compare(name(a), name(b)) })
@@ -113,6 +122,7 @@ func (b *boxer) composite(v reflect.Value) ([]byte, error) {
 			keys, values = append(keys, name(key)), append(values, v.MapIndex(key))
 		}
 	} else {
+		brackets = "[]"
 		for i := range v.Len() {
 			values = append(values, v.Index(i))
 		}

@@ -8,6 +8,7 @@ package exprs
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -87,7 +88,11 @@ func (e *Expr) JSON(v *event.View) ([]byte, error) {
 	if err != nil || value.IsNil() && (e == nil || e.constant == nil) {
 		return nil, err
 	}
-	return value.JSON(v.Arena), nil
+	raw := value.JSON(v.Arena)
+	if value.Type == event.Float && event.IsNull(raw) {
+		return nil, errors.New("the value is infinite or not a number, as after a division by zero")
+	}
+	return raw, nil
 }
 
 // Constant returns the value if it is the same for every event.

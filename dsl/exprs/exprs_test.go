@@ -71,6 +71,10 @@ func TestValues(t *testing.T) {
 		`parse_time("Dec 31 23:59:59", "Jan _2 15:04:05")`:       `"2025-12-31T23:59:59Z"`,
 		`parse_time("2026-07-01 12", "2006-01-02 15", "+02:00")`: `"2026-07-01T10:00:00Z"`,
 		`format_time(now() + duration("1h"), "15:04", "-01:00")`: `"00:00"`,
+		`big * big`: "does not fit", `-big * 1024 - big`: "does not fit", `n / 0`: "division by zero", `n / 0 > 1`: `true`,
+		`s[0:2] + s[-4:] + s[1:3]`: `"Hélloé"`, `l[1:]`: `[{"k":1}]`, `upper(n)`: "given int where it takes string",
+		`toJSON({b: s[:1], a: {z: 1, y: 2}})`: `"{\"b\":\"H\",\"a\":{\"z\":1,\"y\":2}}"`,
+		`int(upper(secret("TOKEN")) + s)`:     "failed on a secret", `let x = repeat("x", 9999); replace(x, "x", x)`: "memory budget",
 		`missing + 1`: "in `missing + 1`", `s > 1`: "string > int", `s and yes`: "must be a bool", `fromJSON(s)`: "invalid JSON",
 	} {
 		check(quoted(expression), want)
@@ -110,7 +114,7 @@ func drawExpression(t *rapid.T, depth int) string {
 
 func loweredAgreesWithVM(t *rapid.T) {
 	value := rapid.SampledFrom([]string{
-		`null`, `true`, `false`, `0`, `2`, `-7`, `2.5`, `9007199254740993`, `"x"`, `"xÉ y "`, `"12"`, `""`, `[]`, `[2,"x"]`, `{"x":2}`,
+		`null`, `true`, `false`, `0`, `2`, `-7`, `2.5`, `9007199254740993`, `-9223372036854775808`, `-1`, `"x"`, `"xÉ y "`, `"12"`, `""`, `[]`, `[2,"x"]`, `{"x":2}`,
 	})
 	body := fmt.Sprintf(`{"a":%s,"b":%s,"c":%s}`, value.Draw(t, "a"), value.Draw(t, "b"), value.Draw(t, "c"))
 	expression := drawExpression(t, 3)

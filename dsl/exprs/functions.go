@@ -6,13 +6,13 @@ import (
 	"fmt"
 	"maps"
 	"reflect"
-	"regexp"
 	"slices"
 	"time"
 
 	"github.com/expr-lang/expr/ast"
 	"github.com/expr-lang/expr/builtin"
 
+	"github.com/dataflow/dataflow/dsl/regex"
 	"github.com/dataflow/dataflow/engine/event"
 )
 
@@ -110,8 +110,8 @@ func hashText(arena *event.Arena, a, _, _ event.Value) (event.Value, error) {
 }
 
 func bindRegexReplace(c *compilation, args []ast.Node) call {
-	patternOf := prepared(c, args, 1, regexp.Compile)
-	return nilToNil(func(_ *event.Arena, text, pattern, replacement event.Value) (event.Value, error) {
+	patternOf := prepared(c, args, 1, regex.Compile)
+	return nilToNil(func(arena *event.Arena, text, pattern, replacement event.Value) (event.Value, error) {
 		if text.Type != event.String || pattern.Type != event.String || replacement.Type != event.String {
 			return event.Value{}, fmt.Errorf("regex_replace takes strings, not %s, %s and %s", text.Type, pattern.Type, replacement.Type)
 		}
@@ -119,7 +119,9 @@ func bindRegexReplace(c *compilation, args []ast.Node) call {
 		if err != nil {
 			return event.Value{}, err
 		}
-		return event.TextValue(compiled.ReplaceAll(text.Bytes(), replacement.Bytes())), nil
+		size := len(text.Bytes()) + len(replacement.Bytes())
+		replaced, err := compiled.AppendReplaced(arena.Alloc(size), text.Bytes(), replacement.Bytes(), memoryBudget(size))
+		return event.TextValue(replaced), err
 	})
 }
 

@@ -4,10 +4,10 @@ import (
 	"bytes"
 	"cmp"
 	"math"
-	"regexp"
 	"strconv"
 	"unicode/utf8"
 
+	"github.com/dataflow/dataflow/dsl/regex"
 	"github.com/dataflow/dataflow/engine/event"
 )
 
@@ -47,16 +47,7 @@ var binaryOperators = map[string]operation{
 	"startsWith": textTest(bytes.HasPrefix),
 	"endsWith":   textTest(bytes.HasSuffix),
 
-	"+": add,
-	"-": arithmetic(func(a, b int64) int64 { return a - b }, func(a, b float64) float64 { return a - b }),
-	"*": arithmetic(func(a, b int64) int64 { return a * b }, func(a, b float64) float64 { return a * b }),
-	"/": arithmetic(nil, func(a, b float64) float64 { return a / b }),
-	"%": func(_ *event.Arena, a, b, _ event.Value) event.Value {
-		if a.Type != event.Int || b.Type != event.Int || b.Int() == 0 {
-			return askVM
-		}
-		return event.IntValue(a.Int() % b.Int())
-	},
+	"+": add, "-": exactOperators["-"].quick, "*": exactOperators["*"].quick, "/": divide, "%": remainder,
 }
 
 // compare orders two scalars of the same sort.
@@ -143,7 +134,7 @@ func textTest(test func(a, b []byte) bool) operation {
 }
 
 func matching(pattern string) operation {
-	compiled, err := regexp.Compile(pattern)
+	compiled, err := regex.Compile(pattern)
 	if err != nil {
 		return nil
 	}
@@ -151,28 +142,6 @@ func matching(pattern string) operation {
 	return func(arena *event.Arena, a, _, _ event.Value) event.Value {
 		return test(arena, a, event.StringValue(pattern), event.Value{})
 	}
-}
-
-func arithmetic(ints func(a, b int64) int64, floats func(a, b float64) float64) operation {
-	return func(_ *event.Arena, a, b, _ event.Value) event.Value {
-		switch {
-		case a.Type == event.Int && b.Type == event.Int && ints != nil:
-			return event.IntValue(ints(a.Int(), b.Int()))
-		case a.IsNumber() && b.IsNumber():
-			return event.FloatValue(floats(a.Float(), b.Float()))
-		default:
-			return askVM
-		}
-	}
-}
-
-var addNumbers = arithmetic(func(a, b int64) int64 { return a + b }, func(a, b float64) float64 { return a + b })
-
-func add(arena *event.Arena, a, b, _ event.Value) event.Value {
-	if a.Type == event.String && b.Type == event.String {
-		return event.TextValue(append(append(arena.Alloc(len(a.Bytes())+len(b.Bytes())), a.Bytes()...), b.Bytes()...))
-	}
-	return addNumbers(arena, a, b, event.Value{})
 }
 
 func quickMember(arena *event.Arena, from, key, _ event.Value) event.Value {
@@ -205,7 +174,7 @@ var quickBuiltins = map[string]struct {
 	"hasPrefix":  {2, textOperation(2, func(a, b, _ []byte) event.Value { return event.BoolValue(bytes.HasPrefix(a, b)) })},
 	"hasSuffix":  {2, textOperation(2, func(a, b, _ []byte) event.Value { return event.BoolValue(bytes.HasSuffix(a, b)) })},
 	"indexOf":    {2, textOperation(2, func(a, b, _ []byte) event.Value { return event.IntValue(int64(bytes.Index(a, b))) })},
-	"replace":    {3, textOperation(3, func(a, b, c []byte) event.Value { return event.TextValue(bytes.ReplaceAll(a, b, c)) })},
+	"replace":    {3, textOperation(3, replace)},
 	"split":      {2, split},
 	"len":        {1, length},
 	"int":        {1, toInt},
@@ -222,6 +191,14 @@ func textOperation(arguments int, f func(a, b, c []byte) event.Value) operation 
 		}
 		return f(a.Bytes(), b.Bytes(), c.Bytes())
 	}
+}
+
+// replace leaves a result that may be huge to the VM, which has a budget.
+func replace(text, old, with []byte) event.Value {
+	if len(text)*(len(with)-len(old)) > memoryBudget(len(text)) {
+		return askVM
+	}
+	return event.TextValue(bytes.ReplaceAll(text, old, with))
 }
 
 // changeCase flips the ASCII letters from first to last.

@@ -1,11 +1,15 @@
 package exprs
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"math"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
+	"unicode/utf8"
 
 	"github.com/expr-lang/expr/ast"
 	"github.com/expr-lang/expr/builtin"
@@ -39,7 +43,10 @@ func (c *compilation) compileForVM() (func(*event.View) (event.Value, error), er
 	config.Functions = r.functions
 	config.WithEnv(map[string]any{})
 	program, err := compiler.Compile(c.tree, config)
-	variables, text := c.variables, strings.Join(strings.Fields(c.text), " ")
+	variables, text, secret := c.variables, strings.Join(strings.Fields(c.text), " "), c.usesSecret
+	for _, v := range variables {
+		secret = secret || c.Port.Secrets.Touches(v.path)
+	}
 
 	return func(v *event.View) (event.Value, error) {
 		m := machines.Get().(*machine)
@@ -48,11 +55,14 @@ func (c *compilation) compileForVM() (func(*event.View) (event.Value, error), er
 		for name, variable := range variables {
 			m.variables[name] = m.box(variable.read(v))
 		}
-		// The budget is for runaway ranges and repeats, not for a large event.
-		m.MemoryBudget = uint(1<<20 + 8*v.Size())
+		m.MemoryBudget = uint(memoryBudget(v.Size()))
 		result, err := m.Run(program, m.variables)
 		if located, ok := errors.AsType[*file.Error](err); ok {
 			message, _ := reword(located.Message, "")
+			if secret {
+				// The message may quote a part of the secret, which masking would not know.
+				message = "the expression failed on a secret"
+			}
 			return event.Value{}, fmt.Errorf("%s, in `%s`", message, text)
 		} else if err != nil {
 			return event.Value{}, err
@@ -60,6 +70,9 @@ func (c *compilation) compileForVM() (func(*event.View) (event.Value, error), er
 		return m.unbox(result)
 	}, err
 }
+
+// memoryBudget is for runaway ranges, repeats and replacements, not for a large event.
+func memoryBudget(inputBytes int) int { return 1<<20 + 8*inputBytes }
 
 func (m *machine) release() {
 	clear(m.variables)
@@ -124,8 +137,14 @@ func (r *rewriter) rewrite(node *ast.Node) {
 			ast.Patch(node, r.callOf(member, n.Node, n.Property))
 		}
 	case *ast.SliceNode:
-		n.Optional = false
-		r.unlessNil(node, &n.Node)
+		from, to := cmp.Or[ast.Node](n.From, &ast.IntegerNode{}), cmp.Or[ast.Node](n.To, &ast.IntegerNode{Value: math.MaxInt})
+		ast.Patch(node, r.callOf(slice, n.Node, from, to))
+	case *ast.MapNode:
+		args := []ast.Node{&ast.IdentifierNode{Value: machineVariable}}
+		for _, pair := range n.Pairs {
+			args = append(args, pair.(*ast.PairNode).Key, pair.(*ast.PairNode).Value)
+		}
+		ast.Patch(node, r.callOf(object, args...))
 	case *ast.BuiltinNode:
 		if len(n.Arguments) == 2 && takesCondition[n.Name] {
 			if predicate, ok := n.Arguments[1].(*ast.PredicateNode); ok {
@@ -148,6 +167,8 @@ func (r *rewriter) rewriteBinary(node *ast.Node, n *ast.BinaryNode) {
 	switch n.Operator {
 	case "and", "&&", "or", "||":
 		n.Left, n.Right = r.callOf(truth, n.Left), r.callOf(truth, n.Right)
+	case "+", "-", "*":
+		ast.Patch(node, r.callOf(exactOperators[n.Operator].boxed, n.Left, n.Right))
 	case "in":
 		ast.Patch(node, r.callOf(within, n.Left, n.Right))
 	case "<", ">", "<=", ">=":
@@ -192,6 +213,43 @@ func member(args ...any) (any, error) {
 		}
 	}
 	return runtime.Fetch(args[0], args[1]), nil
+}
+
+// slice counts a string's bytes, as indexOf does, but never cuts a character in two.
+func slice(args ...any) (any, error) {
+	text, isString := args[0].(string)
+	if args[0] == nil {
+		return nil, nil
+	} else if !isString {
+		return runtime.Slice(args[0], args[1], args[2]), nil
+	}
+	boundary := func(position any) int {
+		i := runtime.ToInt(position)
+		if i < 0 {
+			i = max(i+len(text), 0)
+		}
+		for i > 0 && i < len(text) && !utf8.RuneStart(text[i]) {
+			i--
+		}
+		return i
+	}
+	return runtime.Slice(text, boundary(args[1]), boundary(args[2])), nil
+}
+
+// object makes a map that keeps its written order. It takes the machine, then keys and values in turn.
+func object(args ...any) (any, error) {
+	members, keys := map[string]any{}, []string{}
+	for pair := range slices.Chunk(args[1:], 2) {
+		key, ok := pair[0].(string)
+		if !ok {
+			return nil, fmt.Errorf("the key of an object must be a string, not %T", pair[0])
+		}
+		if _, repeated := members[key]; !repeated {
+			keys = append(keys, key)
+		}
+		members[key] = pair[1]
+	}
+	return args[0].(*machine).remember(members, origin{keys: keys}), nil
 }
 
 // boxed calls the function from the VM. The first argument is the machine.

@@ -24,6 +24,7 @@ var rewordings = []struct {
 	{regexp.MustCompile(`^invalid operation: (\S+) \(mismatched types? (.*)\)$`), "cannot use `$1` on $2", ""},
 	{regexp.MustCompile(`^cannot use (\S+) as type (\S+) in array$`), "cannot compare $1 with a list of $2", convertHint},
 	{regexp.MustCompile(`^cannot use (\S+) as argument \(type (\S+)\) to call (\S+) ?$`), "`$3` takes $2 here, not $1", ""},
+	{regexp.MustCompile(`^interface conversion: any is (\S+), not (\S+)$`), "a function was given $1 where it takes $2", ""},
 	{regexp.MustCompile(`(?s)^error parsing regexp: (.*)`), "bad regex: $1", ""},
 	{regexp.MustCompile(`^literal not terminated`), "a string is never closed", "end it with the quote that starts it"},
 	{regexp.MustCompile(`^unexpected token EOF.*`), "the expression ends too soon", "check for a missing value or closing bracket"},
