@@ -234,7 +234,7 @@ func (in *input) run(b *testing.B, e entrant) result {
 	switch collect(); {
 	case e.unchecked:
 	case in.to == nowhere:
-		if !strings.Contains(p.Log.String(), fmt.Sprint("delivered=", want)) {
+		if !strings.Contains(p.Log.String(), fmt.Sprint(want, " delivered")) {
 			b.Fatalf("want %d delivered:\n%s", want, p.Log.String())
 		}
 	case in.to == viaSampledHTTP:

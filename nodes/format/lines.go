@@ -26,10 +26,11 @@ type LineReader struct {
 	// Follow keeps an unfinished last line back at the end of the input, since more
 	// may be written. Next can then be called again after io.EOF.
 	Follow bool
+	// Limit is the most bytes in a line. It may change between calls of Next.
+	Limit int
 
 	reader     io.Reader
 	origin     *event.Origin
-	limit      int
 	buffer     []byte
 	start, end int  // the unfinished line in buffer
 	searched   int  // how much of it is known to have no line break
@@ -40,7 +41,7 @@ type LineReader struct {
 
 // NewLineReader reads lines of up to limit bytes, which get their line number as Offset.
 func NewLineReader(r io.Reader, origin *event.Origin, limit dsl.Size) *LineReader {
-	return &LineReader{reader: r, origin: origin, limit: int(limit)}
+	return &LineReader{reader: r, origin: origin, Limit: int(limit)}
 }
 
 // Next reads once, and returns the lines that this completes, which may be none.
@@ -60,7 +61,7 @@ func (l *LineReader) Next() (*engine.Batch, error) {
 	}
 	l.searched = l.end - l.start
 	ended := err != nil && (!l.Follow || !errors.Is(err, io.EOF))
-	if l.searched > 0 && (ended || l.skipping || l.searched > l.limit+1) {
+	if l.searched > 0 && (ended || l.skipping || l.searched > l.Limit+1) {
 		l.take(l.searched, ended)
 	}
 	return &l.batch, err
@@ -93,9 +94,9 @@ func (l *LineReader) take(n int, whole bool) {
 	l.Line++
 	line = bytes.TrimSuffix(bytes.TrimSuffix(bytes.TrimPrefix(line, []byte("\ufeff")), []byte("\n")), []byte("\r"))
 	record := event.Event{Body: line, Origin: l.origin, Offset: l.Line}
-	if !whole || len(line) > l.limit {
-		record.Body = line[:min(len(line), l.limit)]
-		err := fmt.Errorf("the line is longer than the limit of %s (max_event_bytes), and %w", dsl.Size(l.limit), engine.ErrTruncated)
+	if !whole || len(line) > l.Limit {
+		record.Body = line[:min(len(line), l.Limit)]
+		err := fmt.Errorf("the line is longer than the limit of %s (max_event_bytes), and %w", dsl.Size(l.Limit), engine.ErrTruncated)
 		l.batch.Rejected = append(l.batch.Rejected, engine.Rejection{Event: record, Err: err})
 	} else if len(event.TrimJSON(line)) > 0 {
 		l.batch.Events = append(l.batch.Events, record)

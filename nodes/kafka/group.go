@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"sync"
 	"time"
 
@@ -150,9 +151,17 @@ func (m *member) logFailures(errs <-chan error) {
 	}
 }
 
-func (m *member) Setup(sarama.ConsumerGroupSession) error {
+func (m *member) Setup(session sarama.ConsumerGroupSession) error {
 	m.failures = 0
 	m.faults.set(m, nil)
+	// A session can end before its claims start, and still vouches for them.
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for p, last := range m.reached {
+		if session.GenerationID() == last.generation+1 && slices.Contains(session.Claims()[p.topic], p.index) {
+			m.reached[p] = progress{last.offset, session.GenerationID()}
+		}
+	}
 	return nil
 }
 

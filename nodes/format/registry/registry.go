@@ -3,7 +3,6 @@ package registry
 
 import (
 	"context"
-	"encoding/base64"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -50,13 +49,13 @@ func (s *Settings) Compile(c *spec.Context) *Client {
 		c.NoEffect("beside `token`", &s.Username, &s.Password)
 		header.Set("Authorization", "Bearer "+s.Token.Reveal())
 	case c.IsSet(&s.Username):
-		header.Set("Authorization", "Basic "+base64.StdEncoding.EncodeToString([]byte(s.Username+":"+s.Password.Reveal())))
+		header.Set("Authorization", transport.BasicAuth(c, s.Username, s.Password.Reveal()))
 	default:
 		c.NoEffect("without `username`", &s.Password)
 	}
 	base := s.URL.URL
 	base.RawQuery, base.Fragment = "", ""
-	return &Client{http: s.HTTP.Compile(c)(), base: strings.TrimSuffix(base.String(), "/"), header: header, timeout: s.Timeout}
+	return &Client{http: s.HTTP.Compile(c, &s.URL)(), base: strings.TrimSuffix(base.String(), "/"), header: header, timeout: s.Timeout}
 }
 
 // Client fetches schemas. It is safe for concurrent use, and caches nothing. An
