@@ -185,6 +185,17 @@ func TestRetryLimitsReject(t *testing.T) {
 	}
 }
 
+// With a backoff that grew from batch to batch, this would take half an hour.
+func TestARetryLimitKeepsTheFlowMoving(t *testing.T) {
+	f := newFixture(t)
+	f.Start(toSink(`name: dead, concurrency: 16, batch: {max_events: 1}, retry: {max_attempts: 2}`))
+	f.feed(numbered(0, 200), 200)
+	f.awaitCommitted(200)
+	if attempts := f.Node("out").Stats.Counter("retries_total").Get(); attempts != 400 || len(f.Rejected()) != 200 {
+		t.Fatalf("%d attempts, %d rejected", attempts, len(f.Rejected()))
+	}
+}
+
 func TestRateLimitHoldsTheFlow(t *testing.T) {
 	f := newFixture(t)
 	f.Start(toSink(`rate_limit: {events: 1000}`))

@@ -103,6 +103,12 @@ func (r *sinkRunner) reschedule(done attempt, again []*Request, retrying *Reques
 		r.live.health.Trouble(fault.err)
 		r.backOff(d, done, fault)
 		r.expire(d, fault.err)
+		// The next request gets its own attempts, and must not inherit this one's backoff:
+		// a limit is set to keep the flow moving.
+		if retrying.attempts == r.MaxAttempts && fault.after == 0 {
+			r.setFailures(d, 0)
+			d.notBefore = time.Time{}
+		}
 	}
 	r.forgetIfIdle(d)
 }
