@@ -118,7 +118,11 @@ func (d *Document) Report(severity Severity, at Span, format string, args ...any
 			width = utf8.RuneCountInString(d.sourceFrom(from))
 		}
 	}
-	return d.report(severity, from, width, format, args...)
+	problem := d.report(severity, from, width, format, args...)
+	if at.Node.cutShort && severity == Error {
+		problem.Hint("YAML takes ` #` for the start of a comment: put the whole value in quotes")
+	}
+	return problem
 }
 
 // follows reports whether a problem here only follows from an earlier one.

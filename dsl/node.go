@@ -44,6 +44,8 @@ type Node struct {
 	// A muted node has been reported as wrong, and gets no further errors. An unknown
 	// one names a variable that is not set, and gets none about its value as a whole.
 	muted, unknown bool
+	// cutShort means that a comment begins inside the scalar's brackets or quotes.
+	cutShort bool
 	// misspelt lists the settings, in backticks, that were probably meant for the
 	// node that this key names. Errors at the key that mention them are left out.
 	misspelt []string

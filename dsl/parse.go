@@ -134,10 +134,15 @@ func (c *converter) convertScalar(n *Node, y *yaml.Node) {
 	default:
 		n.Kind = String
 	}
+	n.cutShort = y.Style == 0 && y.LineComment != "" && isLeftOpen(y.Value)
 	if y.Style == 0 && smartQuoted.MatchString(y.Value) {
 		c.Errorf(n, "the value is in typographic quotes, which YAML keeps as part of it").Hint(`use straight quotes: "…"`)
 		n.muted = true
 	}
+}
+
+func isLeftOpen(text string) bool {
+	return strings.Count(text, "(") > strings.Count(text, ")") || strings.Count(text, `"`)%2 == 1 || strings.Count(text, "'")%2 == 1
 }
 
 func (c *converter) convertMap(n *Node, y *yaml.Node, depth int) {

@@ -43,6 +43,14 @@ func (b *Buffering) SetDefaults() {
 	b.Queue = Queue{MaxBytes: 16 << 20, WhenFull: engine.Block, SpillMaxBytes: 1 << 30}
 }
 
+// checkQueue passes over a when_full that is a variable, and so may be spill elsewhere.
+func (b *Buffering) checkQueue(c *Context) {
+	n, limit := c.Doc.NodeOf(&b.Queue.WhenFull), c.Doc.KeyOf(&b.Queue.SpillMaxBytes)
+	if limit != nil && b.Queue.WhenFull != engine.Spill && (n == nil || n.Text == string(b.Queue.WhenFull)) {
+		c.Doc.Warnf(limit, "`spill_max_bytes` has no effect without `when_full: spill`").Hint("add that, or remove this")
+	}
+}
+
 // Delivery is for a sink that writes one batch at a time, in order.
 func (b *Buffering) Delivery() engine.Delivery {
 	return engine.Delivery{

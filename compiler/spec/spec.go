@@ -81,6 +81,9 @@ type compiler[Config, Result any] interface {
 
 func declare[Config, Result any, P compiler[Config, Result]](name string, role engine.Role, convert func(Result, *Context) Compiled) Node {
 	return Node{Type: name, Role: role, Config: reflect.TypeFor[Config](), Compile: func(config any, c *Context) Compiled {
+		if sink, ok := config.(interface{ checkQueue(*Context) }); ok {
+			sink.checkQueue(c)
+		}
 		return convert(config.(P).Compile(c), c)
 	}}
 }
