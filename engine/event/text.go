@@ -13,8 +13,11 @@ var escapes = [utf8.RuneSelf]byte{'"': '"', '\\': '\\', '\b': 'b', '\f': 'f', '\
 
 // AppendString appends text as a JSON string. Invalid UTF-8 becomes U+FFFD.
 func AppendString(dst, text []byte) []byte {
-	text = ValidUTF8(text)
 	dst = append(dst, '"')
+	if isPlain(text) {
+		return append(append(dst, text...), '"')
+	}
+	text = ValidUTF8(text)
 	plain := 0
 	for i := 0; i < len(text); {
 		if i+8 <= len(text) && specials(binary.LittleEndian.Uint64(text[i:])) == 0 {
@@ -37,6 +40,27 @@ func AppendString(dst, text []byte) []byte {
 		}
 	}
 	return append(append(dst, text[plain:]...), '"')
+}
+
+// isPlain reports whether text is ASCII that JSON does not escape.
+func isPlain(text []byte) bool {
+	var last uint64
+	switch n := len(text); {
+	case n >= 8:
+		for rest := text; len(rest) > 8; rest = rest[8:] {
+			if word := binary.LittleEndian.Uint64(rest); specials(word)|word&highBits != 0 {
+				return false
+			}
+		}
+		last = binary.LittleEndian.Uint64(text[n-8:])
+	case n >= 4:
+		last = uint64(binary.LittleEndian.Uint32(text))<<32 | uint64(binary.LittleEndian.Uint32(text[n-4:]))
+	case n > 0:
+		last = uint64(text[0])*0x010101010101<<16 | uint64(text[n/2])<<8 | uint64(text[n-1])
+	default:
+		return true
+	}
+	return specials(last)|last&highBits == 0
 }
 
 // ValidUTF8 returns text, or a copy in which invalid UTF-8 has become U+FFFD.
