@@ -4,8 +4,10 @@ import (
 	"errors"
 	"os"
 	"regexp"
+	"slices"
 	"strings"
 
+	"github.com/expr-lang/expr"
 	"github.com/expr-lang/expr/ast"
 	"github.com/expr-lang/expr/file"
 	"github.com/expr-lang/expr/parser"
@@ -111,6 +113,9 @@ func (c *compilation) report(err error) {
 
 // bindCall folds a call whose value is known now, and prepares any other.
 func (c *compilation) bindCall(node *ast.Node) {
+	if builtin, ok := (*node).(*ast.BuiltinNode); ok {
+		c.tryConstantCall(builtin)
+	}
 	called, ok := (*node).(*ast.CallNode)
 	if !ok {
 		return
@@ -130,6 +135,18 @@ func (c *compilation) bindCall(node *ast.Node) {
 		} else {
 			c.calls[called] = f.bind(c, called.Arguments)
 		}
+	}
+}
+
+// tryConstantCall reports a duration, date or zone that is written wrong.
+func (c *compilation) tryConstantCall(called *ast.BuiltinNode) {
+	varies := func(arg ast.Node) bool { _, constant := stringConstant(arg); return !constant }
+	if !slices.Contains([]string{"duration", "date", "timezone"}, called.Name) || len(called.Arguments) == 0 || slices.ContainsFunc(called.Arguments, varies) {
+		return
+	}
+	_, err := expr.Eval(called.String(), nil)
+	if failure, ok := errors.AsType[*file.Error](err); ok {
+		c.errorf(called.Arguments[0], "%s", strings.TrimPrefix(failure.Message, "time: "))
 	}
 }
 

@@ -86,6 +86,14 @@ func TestValues(t *testing.T) {
 	check(`""`, `""`)
 }
 
+func TestConstantArgumentsAreChecked(t *testing.T) {
+	for expression, want := range map[string]string{`now() - duration("1x")`: `unknown unit "x"`, `date("2026-13-01")`: "invalid date"} {
+		if _, _, problems := compileTemplate(t, quoted(expression), `{}`); !strings.Contains(problems.Error(), want) {
+			t.Errorf("%s: got %v, want %s", expression, problems, want)
+		}
+	}
+}
+
 func TestFromEvent(t *testing.T) {
 	e, _, _ := compileTemplate(t, `"idx-{{ s ?? 'main' }}"`, `{}`)
 	if e.FromEvent([]byte("idx-main")) || !e.FromEvent([]byte("idx-other")) {

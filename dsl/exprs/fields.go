@@ -65,7 +65,7 @@ func (c *compilation) resolveFields() {
 				if meant, ok := dsl.Closest(n.Value, []string{"$event", "$meta"}); ok {
 					problem.Hint("did you mean `%s`?", meant)
 				}
-				problem.Hint("a field is a bare name, and a variable is env(%q)", n.Value[1:])
+				problem.Hint("a field is a bare name, and a variable is env(%q)", variableMeant(n.Value))
 			case literals[n.Value] != "" && !slices.Contains(c.Port.Body.Names(), n.Value):
 				c.errorf(n, "`%s` would name a field", n.Value).Hint("write `%s`, or $event[%q] for the field", literals[n.Value], n.Value)
 			default:
@@ -93,6 +93,14 @@ func (c *compilation) resolveFields() {
 		}
 	})
 	c.variables = used
+}
+
+// variableMeant names the variable behind a shell's $NAME, or expr's own $env.
+func variableMeant(written string) string {
+	if written == "$env" {
+		return "NAME"
+	}
+	return written[1:]
 }
 
 var looksLikeWord = regexp.MustCompile(`^[A-Z]{2,}$`)

@@ -6,7 +6,7 @@ import (
 )
 
 var goTypeNames = strings.NewReplacer(
-	"map[string]interface {}", "object", "[]interface {}", "list", "[]string", "list", "interface {}", "any", "unknown and", "any and",
+	"map[string]interface {}", "object", "[]interface {}", "list", "[]string", "list", "interface {}", "any", "unknown and", "any and", "and unknown", "and nil",
 	"float64", "float", "time.Time", "time", "time.Duration", "duration", "<nil>", "nil",
 )
 
