@@ -42,8 +42,13 @@ type Raw string
 
 func (r Raw) node() *yaml.Node {
 	n := &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: strings.ToValidUTF8(string(r), "\ufffd")}
-	quoted := strings.HasPrefix(n.Value, "{") && !strings.ContainsAny(n.Value, `"\`)
-	if quoted || n.Value == "<<" || strings.ContainsFunc(n.Value, func(r rune) bool { return !unicode.IsPrint(r) }) {
+	// The library would choose single quotes, and double each of an expression's own.
+	switch awkward := strings.HasPrefix(n.Value, "{{") || strings.Contains(n.Value, ": "); {
+	case n.Value == "<<" || strings.ContainsFunc(n.Value, func(r rune) bool { return !unicode.IsPrint(r) }):
+		n.Style = yaml.DoubleQuotedStyle
+	case awkward && strings.HasPrefix(n.Value, "{{") && strings.ContainsAny(n.Value, `"\`):
+		n.Style = yaml.LiteralStyle
+	case awkward && !strings.ContainsAny(n.Value, `"\`):
 		n.Style = yaml.DoubleQuotedStyle
 	}
 	return n
@@ -83,6 +88,9 @@ func (l List) node() *yaml.Node {
 		child := item.node()
 		if child.Kind == yaml.MappingNode {
 			n.Style = 0
+			if len(child.Content) > 0 { // a note goes above the dash
+				child.HeadComment, child.Content[0].HeadComment = child.Content[0].HeadComment, ""
+			}
 		}
 		n.Content = append(n.Content, child)
 	}
@@ -103,6 +111,9 @@ func ListOf[T interface {
 
 // Quote spells text as a string in an expression.
 func Quote(text string) string {
+	if strings.Contains(text, `\`) && strconv.CanBackquote(text) && !likeVariable.MatchString(text) {
+		return "`" + text + "`"
+	}
 	inner := strconv.Quote(strings.ToValidUTF8(text, "\ufffd"))
 	inner = strings.NewReplacer(`\\`, `\\`, `\"`, `"`, `'`, `\'`).Replace(inner[1 : len(inner)-1])
 	return "'" + likeVariable.ReplaceAllString(inner, `$$\u007b$1`) + "'"

@@ -45,9 +45,7 @@ func conversionNamed(name string) (conversion, error) {
 	case name == "bool":
 		return castToBool, nil
 	case name == "string":
-		return func(arena *event.Arena, value event.Value) (event.Value, error) {
-			return event.TextValue(value.Text(arena)), nil
-		}, nil
+		return castToString, nil
 	}
 	return nil, fmt.Errorf("`%s` is not one of int8, int16, int32, int64, float32, float64, bool and string", name)
 }
@@ -87,6 +85,14 @@ func numeric(value event.Value) event.Value {
 		return event.IntValue(0)
 	}
 	return value
+}
+
+func castToString(arena *event.Arena, value event.Value) (event.Value, error) {
+	if value.Type == event.Float {
+		// However it was spelt, 2.50 is 2.5 and 1e0 is 1.0.
+		return event.TextValue(event.AppendFloat(nil, value.Float())), nil
+	}
+	return event.TextValue(value.Text(arena)), nil
 }
 
 func castToBool(_ *event.Arena, value event.Value) (event.Value, error) {

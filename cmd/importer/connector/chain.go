@@ -26,6 +26,8 @@ type chain struct {
 	fromKafka bool
 	// setsHeaders says that a transform adds a header.
 	setsHeaders bool
+	// dropped lists the headers that a step removes, which the compiler refuses to read by name.
+	dropped []string
 }
 
 // side is a record's key or its value.
@@ -60,6 +62,16 @@ func (c *chain) headers() string {
 	}
 	return "($meta.headers ?? {})"
 }
+
+// header is an expression for a header.
+func (c *chain) header(name string) string {
+	if slices.Contains(c.dropped, name) {
+		return "get($meta.headers, " + importer.Quote(name) + ")"
+	}
+	return importer.Field(headerPath(name))
+}
+
+func headerPath(name string) event.Path { return event.MetaPath("headers", name) }
 
 func (c *chain) node(name, kind string) *importer.Map {
 	for base, n := name, 2; slices.Contains(c.nodes, name); n++ {
@@ -112,11 +124,17 @@ func (c *chain) unwrap(s *side) {
 	whole, present := s.read(), ""
 	if s.isKey() {
 		present = whole + " != nil"
+	} else {
+		c.filter("payload != nil or 'payload' not in $event").Note("Skips null values, as the connector does.")
 	}
 	c.step("reject", importer.Text(`JsonConverter with schemas.enable needs "schema" and "payload", and no other field`), present,
 		fmt.Sprintf("type(%s) != 'map' or len(%[1]s) != 2 or 'schema' not in %[1]s or 'payload' not in %[1]s", whole)).
 		Note("JsonConverter with schemas.enable=true.")
-	c.extract(s, "", "payload")
+	if s.isKey() {
+		c.extract(s, "", "payload")
+	} else {
+		c.step("set", assign(s.at(), importer.Template("payload")))
+	}
 }
 
 // extract replaces a side by one of its fields. A value that becomes null is a

@@ -45,7 +45,7 @@ func (t *translation) converter(part, byDefault string) converter {
 	class := strings.TrimSuffix(simpleName(c.class.text()), "Converter")
 	if c.class.blank() {
 		class = byDefault
-		t.About("No file names a %s, so it is taken to be %sConverter. Give the worker file too if it is not.", name, class)
+		t.About("No file names a %s, so it is taken to be %sConverter.", name, class)
 	}
 	switch class {
 	case "String":

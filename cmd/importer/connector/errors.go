@@ -29,7 +29,7 @@ func (t *translation) deadLetters(nodes []string) {
 	for i, node := range nodes {
 		inputs[i] = node + ".rejected"
 	}
-	restore := assign("$meta.key", importer.Template("$event.meta.key"))
+	restore := assign("$meta.key", importer.Template("fromBase64(get($event, 'binary_key')) ?? $event.meta.key"))
 	headers := "$event.meta.headers"
 	if get("errors.deadletterqueue.context.headers.enable").bool(false) {
 		headers = "merge(" + headers + ", {topic: $event.meta.topic, partition: $event.meta.partition, offset: $event.meta.offset, " +
@@ -41,7 +41,7 @@ func (t *translation) deadLetters(nodes []string) {
 
 	sink, producer := t.Sink("dead_letters", "kafka", "failed"), t.client("producer")
 	producer.connect(sink)
-	topic.set(sink, "topic", topic.literal())
+	topic.set(sink, "topic", topic.literal()).Note("Make this topic first, unless the brokers make topics on demand.")
 	sink.Set("format", importer.Fixed("bytes"))
 	sink.Set("headers", importer.Template("$meta.headers"))
 	producer.produce(sink)

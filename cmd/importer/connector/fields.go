@@ -205,6 +205,8 @@ func convertTimestamp(x *transform) {
 	target := x.get("target.type").required().oneOf("unix", "string", "Timestamp", "Date", "Time")
 	if target == "string" {
 		format.required()
+	} else if target != "unix" && !x.fromKafka {
+		x.get("target.type").refuse("for a source, dataflow converts timestamps only to `unix` and `string`")
 	}
 	layout := map[string]string{
 		"unix": unix, "string": format.text(), "Timestamp": javaDate,

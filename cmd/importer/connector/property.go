@@ -10,6 +10,9 @@ import (
 	"github.com/dataflow/dataflow/cmd/importer"
 )
 
+// maxItems limits a list, and the number of properties.
+const maxItems = 5000
+
 // properties is a connector's or a worker's configuration.
 type properties struct {
 	t      *translation
@@ -132,6 +135,10 @@ func (p property) text() string {
 
 // items splits a list on commas. Blank items keep their places.
 func (p property) items() (items []property) {
+	if strings.Count(p.value, ",") >= maxItems {
+		p.refuse("a list can have at most %d items", maxItems)
+		return nil
+	}
 	if p.blank() {
 		return nil
 	}

@@ -151,6 +151,11 @@ func (t *translation) provideFile(provider, path string) ([]byte, error) {
 	if !t.providerAllows(provider, path) {
 		return nil, errors.New("there is no such file within the provider's `allowed.paths`")
 	}
+	return readPlainFile(path)
+}
+
+// readPlainFile refuses a device or a pipe, which might never end.
+func readPlainFile(path string) ([]byte, error) {
 	info, err := os.Stat(path)
 	if err != nil {
 		return nil, err
@@ -177,7 +182,7 @@ func within(folder, path string) bool {
 // allowsFile reports whether a request may have a key store or keytab read.
 func (t *translation) allowsFile(path string) bool {
 	for name, value := range t.worker.values {
-		if strings.HasSuffix(name, "store.location") && trim(value) == path {
+		if strings.HasSuffix(name, "truststore.location") && trim(value) == path {
 			return true
 		}
 	}

@@ -1,6 +1,7 @@
 package connector
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"strings"
@@ -65,26 +66,11 @@ func routeByTimestamp(x *transform) {
 		layout = layout.part("yyyyMMdd")
 	}
 	stamp := fmt.Sprintf("format_time(%s, %s)", x.timestamp, importer.Quote(layout.text()))
-	quoted := strings.NewReplacer("${topic}", "' + "+x.topic+" + '", "${timestamp}", "' + "+stamp+" + '").Replace(importer.Quote(format.text()))
-	x.route(strings.TrimSuffix(strings.TrimPrefix(quoted, "'' + "), " + ''"))
-}
-
-func wholeMatch(pattern string) string { return "^(?:" + pattern + ")$" }
-
-// pattern is a Java regular expression that means the same in RE2.
-func (p property) pattern() string {
-	pattern := p.text()
-	if _, err := regexp.Compile(pattern); err != nil {
-		p.refuse("%v. Patterns are RE2 here, which has no lookaround, backreferences or possessive quantifiers", err)
-	} else if javaOnlyClass.MatchString(pattern) {
-		p.refuse("patterns are RE2 here, which reads a class inside a class, and `&&`, as plain characters")
+	const mark = "\x00"
+	marked := strings.NewReplacer("${topic}", mark+"${topic}"+mark, "${timestamp}", mark+"${timestamp}"+mark).Replace(format.required().text())
+	var terms []string
+	for piece := range strings.FieldsFuncSeq(marked, func(r rune) bool { return string(r) == mark }) {
+		terms = append(terms, cmp.Or(map[string]string{"${topic}": x.topic, "${timestamp}": stamp}[piece], importer.Quote(piece)))
 	}
-	return pattern
-}
-
-var javaOnlyClass = regexp.MustCompile(`^(?:\\.|[^\\])*?\[(?:\\.|[^\\\]])*?(?:&&|\[)`)
-
-func matchesWhole(pattern, text string) bool {
-	matched, err := regexp.MatchString(wholeMatch(trim(pattern)), text)
-	return err == nil && matched
+	x.route(strings.Join(terms, " + "))
 }

@@ -109,7 +109,7 @@ func (e *hecEvents) metadata(sink *importer.Map, key string, list property) {
 	var choices []string
 	if e.headers {
 		name := "splunk.header." + key
-		choices = append(choices, importer.Field(header(cmp.Or(e.get(name).text(), name))))
+		choices = append(choices, e.header(cmp.Or(e.get(name).text(), name)))
 	}
 	if byTopic != "" {
 		choices = append(choices, e.unlessEnvelope(byTopic))
@@ -151,7 +151,7 @@ func (e *hecEvents) time(sink *importer.Map) {
 	case zone.blank():
 		note = "A time with no zone is UTC. The connector took its JVM's: if that differs, give it as a third argument."
 	default:
-		layout += ", " + importer.Quote(zone.text())
+		layout += ", " + importer.Quote(zone.timeZone())
 	}
 	parsed := fmt.Sprintf("parse_time(regex_extract($event, %s, 'time'), %s)", importer.Quote(regex.text()), layout)
 	format.set(sink, "time", importer.Template(e.unlessEnvelope(parsed))).Note(note)
@@ -164,7 +164,7 @@ func (e *hecEvents) fields(fields *importer.Map) {
 		custom = e.get("splunk.header.custom").list()
 	}
 	for _, name := range custom {
-		fields.Set(name, importer.Template(importer.Field(header(name))))
+		fields.Set(name, importer.Template(e.header(name)))
 	}
 	enrichment := e.get("splunk.hec.json.event.enrichment")
 	for _, pair := range enrichment.items() {
@@ -173,7 +173,7 @@ func (e *hecEvents) fields(fields *importer.Map) {
 		case trim(name) == "" || trim(value) == "" || strings.Contains(value, "="):
 			enrichment.refuse("write each field as name=value, with commas between")
 		case slices.Contains(custom, trim(name)):
-			fields.Set(trim(name), importer.Template(importer.Field(header(trim(name)))+" ?? "+pair.part(value).expression()))
+			fields.Set(trim(name), importer.Template(e.header(trim(name))+" ?? "+pair.part(value).expression()))
 		default:
 			enrichment.set(fields, pair.part(name).text(), pair.part(value).literal())
 		}

@@ -6,13 +6,12 @@ import (
 	"strings"
 
 	"github.com/dataflow/dataflow/cmd/importer"
-	"github.com/dataflow/dataflow/engine/event"
 )
 
 const (
 	transformPackage = "org.apache.kafka.connect.transforms."
 	// maxTransforms keeps a request from making a pipeline of any size.
-	maxTransforms = 1000
+	maxTransforms = 200
 )
 
 // transform is the work on one of Connect's single message transforms.
@@ -147,8 +146,6 @@ func (x *transform) needFields(s *side) {
 	}
 }
 
-func header(name string) event.Path { return event.MetaPath("headers", name) }
-
 func dropRecords(x *transform) {
 	condition := "false"
 	if x.when != "" {
@@ -160,13 +157,13 @@ func dropRecords(x *transform) {
 func insertHeader(x *transform) {
 	value := x.get("value.literal").required()
 	x.setsHeaders = true
-	x.step("set", assign(importer.Path(header(x.get("header").required().text())), value.literal()))
+	x.step("set", assign(importer.Path(headerPath(x.get("header").required().text())), value.literal()))
 }
 
 func dropHeaders(x *transform) {
 	var paths importer.List
 	for _, name := range x.get("headers").required().list() {
-		paths = append(paths, importer.Raw(importer.Path(header(name))))
+		paths, x.dropped = append(paths, importer.Raw(importer.Path(headerPath(name)))), append(x.dropped, name)
 	}
 	x.step("remove", paths)
 }

@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"errors"
 	"maps"
-	"os"
 	"slices"
 	"strings"
 
@@ -62,6 +61,10 @@ func newTranslation(config, worker map[string]string, options Options) *translat
 // file. The error is importer.Problems.
 func Translate(config, worker map[string]string, options Options) (*Result, error) {
 	t := newTranslation(config, worker, options)
+	if len(config)+len(worker) > maxItems {
+		t.Refuse("", "there can be at most %d properties", maxItems)
+		return t.finish(nil)
+	}
 	class := t.connector.get("connector.class").required()
 	plugin := FindPlugin(class.text())
 	if plugin == nil {
@@ -122,7 +125,7 @@ func environment(variables, files map[string]string) dsl.Environment {
 			if content, ok := files[path]; ok {
 				return []byte(content), nil
 			}
-			return os.ReadFile(path)
+			return readPlainFile(path)
 		},
 	}
 }

@@ -77,8 +77,8 @@ func (p property) file() importer.Value {
 		return p.fixed()
 	}
 	if p.t.Untrusted && !p.ofWorker && !p.t.allowsFile(path) {
-		p.refuse("a request may name a file only if the worker file names it too, " +
-			"or enables a FileConfigProvider whose `allowed.paths` hold it")
+		p.refuse("a request may name a file only if the worker file enables a FileConfigProvider " +
+			"whose `allowed.paths` hold it, or names it as a trust store itself")
 	}
 	if !p.t.Live {
 		if !filepath.IsAbs(path) && !strings.Contains(path, `:\`) {
