@@ -64,7 +64,11 @@ func joinLines(text string) string {
 			entry.WriteString(line[:len(line)-1])
 			continue
 		}
-		out.WriteString(entry.String() + line + strings.Repeat("\n", lines))
+		// Java allows an entry with no key, such as a rule of equals signs. The library does not.
+		if line = entry.String() + line; strings.IndexAny(line, "=:") != 0 {
+			out.WriteString(line)
+		}
+		out.WriteString(strings.Repeat("\n", lines))
 		entry.Reset()
 		lines = 0
 	}

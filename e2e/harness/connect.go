@@ -52,6 +52,7 @@ func StartConnect(t testing.TB, kafka *Kafka, options ConnectOptions) *Connect {
 	}
 	if options.Distributed {
 		mode, properties["group.id"] = "ConnectDistributed", cluster
+		delete(properties, "offset.storage.file.filename") // it would be taken for a setting of the topic
 		for _, store := range []string{"config", "offset", "status"} {
 			properties[store+".storage.topic"], properties[store+".storage.replication.factor"] = cluster+"-"+store, "1"
 		}

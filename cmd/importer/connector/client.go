@@ -80,9 +80,6 @@ func (c client) connect(node *importer.Map) {
 		tls := &importer.Map{}
 		writeTLS(tls, c.get, "KAFKA")
 		node.Set("tls", tls)
-		if check := c.get("ssl.endpoint.identification.algorithm"); check.blank() {
-			check.ignore("a broker's name is always verified. If its certificate has another, give that as `tls.server_name`.")
-		}
 	}
 	if strings.HasPrefix(protocol, "SASL") {
 		c.login(node, brokers)
@@ -155,6 +152,12 @@ func writeTLS(tls *importer.Map, get func(string) property, owner string) {
 		store.set(tls, "ca", store.file())
 	default:
 		writeStore(tls, "truststore", store, get("ssl.truststore.password"), owner)
+	}
+
+	if check := get("ssl.endpoint.identification.algorithm"); check.given && check.blank() && !tls.Empty() {
+		check.set(tls, "verify_name", importer.Bool(false))
+	} else if check.blank() {
+		check.ignore("with the system's authorities, anyone could pass for the server if its name were not verified.")
 	}
 
 	keyPassword := get("ssl.key.password")

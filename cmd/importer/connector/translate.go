@@ -72,6 +72,9 @@ func Translate(config, worker map[string]string, options Options) (*Result, erro
 		return t.finish(nil)
 	}
 	t.connector.define(plugin.Definitions())
+	if tasks := t.connector.peek("tasks.max"); !tasks.deferred() && tasks.int(1) < 1 {
+		tasks.refuse("it must be at least 1")
+	}
 	plugin.translate(t)
 	t.explainUnused(plugin)
 	return t.finish(plugin)
