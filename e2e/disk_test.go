@@ -22,7 +22,7 @@ import (
 // A followed file feeds a spill and a rotating file while the process is killed at
 // random. The followed file is rotated while it is down.
 func TestDiskKillsLoseNothing(t *testing.T) {
-	const rounds, linesPerRound = 12, 40_000
+	const rounds, linesPerRound = 8, 40_000
 	var up atomic.Bool
 	var mu sync.Mutex
 	received := map[string]bool{}

@@ -22,7 +22,7 @@ sinks:
   splunk:
     type: splunk_hec
     inputs: [wanted]
-    urls: ["${HEC_URL:-https://localhost:8088}"]
+    urls: ["${HEC_URLS:-https://localhost:8088}"]
     token: ${HEC_TOKEN}
     index: ${HEC_INDEX:-main}
     sourcetype: "protobuf:{{ $meta.schema }}"

@@ -137,6 +137,11 @@ func (k *Kafka) Topic(t testing.TB, partitions int, config ...string) string {
 			_, _ = admin.DeleteTopic(context.Background(), topic) // only to free the disk
 		}
 	})
+	// The controller answers before the broker has heard of the topic.
+	Eventually(t, "the topic's leaders", func() bool {
+		ends, err := admin.ListEndOffsets(context.Background(), topic)
+		return err == nil && ends.Error() == nil && len(ends[topic]) == partitions
+	})
 	return topic
 }
 

@@ -26,6 +26,7 @@ var Nodes = spec.Catalog{spec.DeclareSource[Source]("metrics")}
 type Source struct {
 	// Interval is the time between readings.
 	Interval time.Duration `yaml:"interval" min:"10ms"`
+	format.Declared
 }
 
 // SetDefaults implements dsl.Defaulter.
@@ -37,9 +38,9 @@ var readingType = types.Object(
 )
 
 // Compile implements the node.
-func (s *Source) Compile(*spec.Context) spec.Source {
+func (s *Source) Compile(c *spec.Context) spec.Source {
 	return spec.Source{
-		Decoder: spec.Transform{Ports: spec.MainPort(types.PortOf(readingType)), NewProcessor: spec.Stateless(format.DecodeJSON)},
+		Decoder: s.Apply(c, spec.Transform{Ports: spec.MainPort(types.PortOf(readingType)), NewProcessor: spec.Stateless(format.DecodeJSON)}),
 		Open: func(env *engine.Env) (engine.Source, error) {
 			// The last readings outlive a reload, or its first deltas would count everything again.
 			last, release, err := engine.Share(env.Host, "metrics "+env.Pipeline+"/"+env.Node, func() (*readings, error) { return &readings{}, nil })

@@ -2,10 +2,12 @@ package selfmetrics
 
 import (
 	"encoding/json"
+	"strings"
 	"testing"
 	"time"
 	"unicode/utf8"
 
+	"github.com/dataflow/dataflow/e2e/pipetest"
 	"github.com/dataflow/dataflow/engine"
 )
 
@@ -23,6 +25,14 @@ func TestDeltas(t *testing.T) {
 `; got != want {
 		t.Error(got)
 	}
+}
+
+func TestItTakesSecretsLikeAnySource(t *testing.T) {
+	rig := pipetest.New(t, Nodes).Start(`
+sources: {in: {type: metrics, interval: 10ms, secrets: [name]}}
+transforms: {none: {type: map, inputs: [in], steps: [{reject: unwanted}]}}
+sinks: {out: {type: stdout, inputs: [none.rejected]}}`)
+	pipetest.Eventually(t, "a masked reading", func() bool { return strings.Contains(rig.Stdout.String(), `{\"name\":\"***\"`) })
 }
 
 func FuzzLabelsComeBackAsTheyWere(f *testing.F) {
