@@ -29,7 +29,7 @@ type connectWorker struct {
 	address, admin string
 }
 
-func startConnectWorker(t *testing.T, group string, connectorFiles ...string) *connectWorker {
+func startConnectWorker(t testing.TB, group string, connectorFiles ...string) *connectWorker {
 	w := &connectWorker{address: harness.FreeAddress(t), admin: harness.FreeAddress(t)}
 	file := harness.WriteFile(t, t.TempDir(), "worker.properties", fmt.Sprintf(`
 bootstrap.servers=%s
@@ -57,7 +57,7 @@ type connectReply struct {
 }
 
 // connectCall makes a request such as "GET /connectors".
-func connectCall(t *testing.T, url, request, contentType, body string) connectReply {
+func connectCall(t testing.TB, url, request, contentType, body string) connectReply {
 	t.Helper()
 	method, path, _ := strings.Cut(request, " ")
 	r, err := http.NewRequest(method, url+path, strings.NewReader(body))
@@ -71,7 +71,7 @@ func connectCall(t *testing.T, url, request, contentType, body string) connectRe
 	return connectReply{reply.StatusCode, strings.TrimPrefix(reply.Header.Get("Location"), url), strings.TrimSpace(string(content))}
 }
 
-func (w *connectWorker) call(t *testing.T, request, body string) string {
+func (w *connectWorker) call(t testing.TB, request, body string) string {
 	t.Helper()
 	reply := connectCall(t, "http://"+w.address, request, "application/json", body)
 	if reply.code >= http.StatusMultipleChoices {
@@ -81,7 +81,7 @@ func (w *connectWorker) call(t *testing.T, request, body string) string {
 }
 
 // hosts lists the workers of a connector's running tasks, in order and each once.
-func (w *connectWorker) hosts(t *testing.T, name string) (hosts []string) {
+func (w *connectWorker) hosts(t testing.TB, name string) (hosts []string) {
 	var status struct {
 		Tasks []struct {
 			State    string
@@ -100,7 +100,7 @@ func (w *connectWorker) hosts(t *testing.T, name string) (hosts []string) {
 }
 
 // read is the number of events that a connector's source has read in this process.
-func (w *connectWorker) read(t *testing.T, name string) uint64 {
+func (w *connectWorker) read(t testing.TB, name string) uint64 {
 	var status supervisor.Status
 	harness.Must(t, json.Unmarshal([]byte(connectCall(t, "http://"+w.admin, "GET /api/status", "", "").body), &status))
 	for _, p := range status.Pipelines {

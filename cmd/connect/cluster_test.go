@@ -4,13 +4,16 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 
 	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/dataflow/dataflow/e2e/harness"
+	"github.com/dataflow/dataflow/e2e/pipetest"
 )
 
 const storage = "dataflow-connect-g"
@@ -101,6 +104,18 @@ func TestWithoutKafkaAWorkerAnswersFromMemoryAndRefusesChanges(t *testing.T) {
 	contains(t, w.awaitStatus("x", unassigned, unassigned).Connector.Trace, r.kafka.Address)
 	w.expect("DELETE /connectors/x", "", 503, r.kafka.Address)
 	w.expect("GET /health", "", 503)
+}
+
+func TestAWorkerLogsInWithItsOwnProperties(t *testing.T) {
+	r := newRig(t, kfake.EnableSASL(), kfake.Superuser("PLAIN", "ann", "pass word"))
+	login := inCluster + `security.protocol=SASL_PLAINTEXT
+sasl.mechanism=PLAIN
+sasl.jaas.config=org.apache.kafka.common.security.plain.PlainLoginModule required username="ann" password="%s";`
+	r.start(fmt.Sprintf(login, "pass word")).expect("GET /connectors", "", 200, "[]")
+
+	refused := r.launch(harness.FreeAddress(t), fmt.Sprintf(login, "a-wrong-one"))
+	pipetest.Eventually(t, "a complaint", func() bool { return strings.Contains(refused.log.String(), "cannot read the connectors") })
+	refused.expect("GET /health", "", 503, "starting")
 }
 
 func TestReportsOfFormerWorkersAreRemoved(t *testing.T) {

@@ -47,9 +47,9 @@ type rig struct {
 	dataDir string
 }
 
-func newRig(t *testing.T) *rig {
+func newRig(t *testing.T, options ...kfake.Opt) *rig {
 	t.Parallel()
-	broker, err := kfake.NewCluster(kfake.NumBrokers(1), kfake.SeedTopics(2, "logs"), kfake.GroupMinSessionTimeout(time.Millisecond))
+	broker, err := kfake.NewCluster(append(options, kfake.NumBrokers(1), kfake.SeedTopics(2, "logs"), kfake.GroupMinSessionTimeout(time.Millisecond))...)
 	harness.Must(t, err)
 	t.Cleanup(broker.Close)
 	return &rig{t, broker, &harness.Kafka{Address: broker.ListenAddrs()[0]}, hectest.Start(t, hectest.Options{}), ""}

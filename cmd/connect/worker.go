@@ -10,8 +10,12 @@ import (
 	"time"
 )
 
-// lookEvery is how often a worker looks at its group and its pipelines.
-const lookEvery = 250 * time.Millisecond
+const (
+	// lookEvery is how often a worker looks at its group and its pipelines.
+	lookEvery = 250 * time.Millisecond
+	// retraceEvery spares the topic a report for each new wording of the same failure.
+	retraceEvery = 10 * time.Second
+)
 
 // worker joins the store, the group and the pipelines.
 type worker struct {
@@ -29,20 +33,20 @@ type worker struct {
 	settling sync.Mutex
 	runner   *runner
 	// own is this worker's report, which is fresher than the store's copy.
-	own atomic.Pointer[report]
+	own       atomic.Pointer[report]
+	published time.Time
 }
 
 // run keeps the pipelines in step until ctx ends.
 func (w *worker) run(ctx context.Context) {
 	ticker := time.NewTicker(lookEvery)
 	defer ticker.Stop()
-	for {
+	for ctx.Err() == nil {
 		w.settle()
 		select {
 		case <-w.store.changed:
 		case <-ticker.C:
 		case <-ctx.Done():
-			return
 		}
 	}
 }
@@ -70,7 +74,11 @@ func (w *worker) publish(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, writeTimeout)
 	defer cancel()
 	stored := w.store.allReports()
-	if !maps.Equal(stored[w.member], *own) {
+	sameState := func(a, b condition) bool {
+		return a.Revision == b.Revision && a.State == b.State && a.Broken == b.Broken
+	}
+	if !maps.EqualFunc(stored[w.member], *own, sameState) || !maps.Equal(stored[w.member], *own) && time.Since(w.published) > retraceEvery {
+		w.published = time.Now()
 		return w.store.publish(ctx, w.member, *own)
 	}
 	for member := range stored {
