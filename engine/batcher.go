@@ -133,6 +133,19 @@ func (r *sinkRunner) encode(at ref) error {
 	return err
 }
 
+// encodeAgain brings back the bytes of a request that has waited. If they cannot be
+// made as they were, it leaves the items empty and the request without a binding.
+func (r *sinkRunner) encodeAgain(request *Request) {
+	for i, at := range request.refs {
+		if request.binding == r.binding && r.encode(at) == nil {
+			request.Body = append(request.Body, r.item.Body...)
+		} else {
+			request.binding = nil
+		}
+		request.ends[i] = len(request.Body)
+	}
+}
+
 // skip deals with an event that did not encode, and reports whether to go on.
 func (r *sinkRunner) skip(at ref, err error, now time.Time) bool {
 	if isUnavailable(err) {

@@ -120,7 +120,10 @@ func timeAt(n, perSecond int) time.Duration {
 	return time.Duration(n) * time.Second / time.Duration(perSecond)
 }
 
+// await gives up the request's bytes, since a wait can be long and seldom fails.
 func (r *sinkRunner) await(conn *connection, request *Request, wait func(context.Context) Result) {
+	r.recycle(&Request{Body: request.Body, ends: make([]int, 0, request.Len()), refs: make([]ref, 0, request.Len())})
+	request.Body = nil
 	conn.awaiting++
 	go func() { r.results <- attempt{request: request, result: wait(conn.ctx), conn: conn} }()
 }

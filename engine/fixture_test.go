@@ -84,7 +84,7 @@ func (f *fixture) store(server string, r *engine.Request, from, to int) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	for i := from; i < to; i++ {
-		f.received[server] = append(f.received[server], string(r.Item(i)))
+		f.received[server] = append(f.received[server], string(r.Event(i).Body))
 	}
 }
 

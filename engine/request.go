@@ -26,12 +26,13 @@ type Request struct {
 func (r *Request) Len() int { return len(r.refs) }
 
 // Item is the encoded form of event i.
-func (r *Request) Item(i int) []byte {
-	start := 0
-	if i > 0 {
-		start = r.ends[i-1]
+func (r *Request) Item(i int) []byte { return r.Body[r.start(i):r.ends[i]:r.ends[i]] }
+
+func (r *Request) start(i int) int {
+	if i == 0 {
+		return 0
 	}
-	return r.Body[start:r.ends[i]:r.ends[i]]
+	return r.ends[i-1]
 }
 
 // Event is event i, as the encoder was given it.

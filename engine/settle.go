@@ -27,6 +27,9 @@ func (r *sinkRunner) settle(done attempt) {
 		done.to.sending--
 	} else {
 		done.conn.awaiting--
+		if !done.result.allDelivered() {
+			r.encodeAgain(request)
+		}
 	}
 
 	var again []*Request
@@ -71,7 +74,7 @@ func (r *sinkRunner) settle(done attempt) {
 	} else {
 		r.reschedule(done, again, retrying, fault)
 	}
-	if done.result.verdict == delivered && done.result.parts == nil {
+	if done.to != nil && done.result.allDelivered() {
 		r.recycle(request)
 	}
 	r.closeIfIdle(done.conn)
@@ -79,7 +82,7 @@ func (r *sinkRunner) settle(done attempt) {
 
 func (r *sinkRunner) deliver(request *Request, from, to int) {
 	r.live.stats.Out.Add(to - from)
-	r.live.stats.BytesOut.Add(request.ends[to-1] - request.ends[from] + len(request.Item(from)))
+	r.live.stats.BytesOut.Add(request.start(to) - request.start(from))
 	r.queue.finish(request.refs[from:to])
 }
 

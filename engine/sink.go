@@ -76,7 +76,7 @@ func Dropped() Result { return Result{verdict: dropped} }
 
 // Await frees the request's slot, and leaves the result to wait, which runs on
 // its own goroutine with no timeout. The positions in its result count from the
-// first event that it covers.
+// first event that it covers. wait must not use the request's Body.
 func Await(wait func(context.Context) Result) Result { return Result{verdict: awaiting, await: wait} }
 
 // Resend sends the events again at once, as a request of their own. It is for
@@ -112,6 +112,8 @@ func (r Result) With(from, to int, part Result) Result {
 	}
 	return r
 }
+
+func (r Result) allDelivered() bool { return r.verdict == delivered && r.parts == nil }
 
 // each calls visit for every run of events from offset on that has one verdict.
 func (r Result) each(offset, count int, visit func(from, to int, run Result)) {
