@@ -33,7 +33,7 @@ func (s *Stdin) Compile(c *spec.Context) spec.Source {
 			return &input{lines: lines, turn: make(chan struct{}, 1), reads: make(chan read, 1)}, nil
 		})
 		in.waiting.Add(1)
-		return &stdinSource{in, sync.OnceFunc(func() { in.waiting.Add(-1) })}, err
+		return &stdinSource{in, int(s.MaxEventBytes), sync.OnceFunc(func() { in.waiting.Add(-1) })}, err
 	}}
 }
 
@@ -58,6 +58,7 @@ func (*input) Close() error { return nil }
 
 type stdinSource struct {
 	*input
+	limit       int
 	stopWaiting func()
 }
 
@@ -67,7 +68,7 @@ func (s *stdinSource) Run(ctx context.Context, out engine.Outlet) error {
 	s.stopWaiting()
 	for ctx.Err() == nil {
 		if !s.unsent {
-			s.unsent = true
+			s.unsent, s.lines.Limit = true, s.limit
 			go func() {
 				batch, err := s.lines.Next()
 				s.reads <- read{batch, err}
