@@ -97,16 +97,40 @@ type inflater struct {
 	output  bytes.Buffer
 }
 
-const keptOutputBytes = 1 << 20
+// usualBytes is the size up to which a message is decompressed in one pass. A larger
+// one is measured first, so that a bomb takes no memory.
+const usualBytes = 256 << 10
 
 // inflate returns bytes that last until its next call.
 func (f *inflater) inflate(data []byte, limit dsl.Size) (message []byte, err error) {
-	if f.output.Reset(); f.output.Cap() > keptOutputBytes {
-		f.output = bytes.Buffer{}
+	f.output.Reset()
+	var size, more int64
+	if err = f.open(data, min(int64(limit), usualBytes)+1); err == nil {
+		size, err = f.output.ReadFrom(&f.limited)
 	}
+	if err == nil && size > usualBytes {
+		f.limited.N = int64(limit) + 1 - size
+		more, err = io.Copy(io.Discard, &f.limited)
+	}
+	if size+more > int64(limit) {
+		return nil, fmt.Errorf("the message decompresses to more than the limit of %s (max_event_bytes)", limit)
+	}
+	if message = f.output.Bytes(); err == nil && more > 0 {
+		message = make([]byte, size+more)
+		if err = f.open(data, size+more); err == nil {
+			_, err = io.ReadFull(&f.limited, message)
+		}
+	}
+	if err != nil {
+		return nil, fmt.Errorf("cannot decompress the message: %w", err)
+	}
+	return message, nil
+}
+
+// open lets limited give the start of a message.
+func (f *inflater) open(data []byte, length int64) (err error) {
 	f.input.Reset(data)
-	f.limited.N = int64(limit) + 1
-	switch {
+	switch f.limited.N = length; {
 	case isGzip(data):
 		f.limited.R, err = &f.gzip, f.gzip.Reset(&f.input)
 		f.gzip.Multistream(false)
@@ -116,14 +140,5 @@ func (f *inflater) inflate(data []byte, limit dsl.Size) (message []byte, err err
 	default:
 		f.limited.R, err = f.zlib, f.zlib.(zlib.Resetter).Reset(&f.input, nil)
 	}
-	if err == nil {
-		_, err = f.output.ReadFrom(&f.limited)
-	}
-	if err != nil {
-		return nil, fmt.Errorf("cannot decompress the message: %w", err)
-	}
-	if f.limited.N == 0 {
-		return nil, fmt.Errorf("the message decompresses to more than the limit of %s (max_event_bytes)", limit)
-	}
-	return f.output.Bytes(), nil
+	return err
 }

@@ -83,6 +83,25 @@ func TestGELFUnfinishedMessagesAreCapped(t *testing.T) {
 	})
 }
 
+func TestGELFInflatesUpToTheLimitAndABombTakesNoMemory(t *testing.T) {
+	const limit = 4 << 20
+	var f inflater
+	for _, size := range []int{usualBytes, usualBytes + 1, usualBytes + 2, limit, limit + 1} {
+		text := strings.Repeat("x", size-1) + "."
+		for _, packed := range []string{compressed(gzip.NewWriter, text), compressed(zlib.NewWriter, text)} {
+			if message, err := f.inflate([]byte(packed), limit); (err == nil) != (size <= limit) || err == nil && string(message) != text {
+				t.Errorf("%d bytes gave %d, and %v", size, len(message), err)
+			}
+			if _, err := f.inflate([]byte(packed[:len(packed)-1]), limit); err == nil {
+				t.Errorf("%d bytes with a broken checksum were taken", size)
+			}
+		}
+	}
+	if held := f.output.Cap(); held > limit/2 {
+		t.Errorf("%d bytes are held", held)
+	}
+}
+
 func TestGELFOverTCP(t *testing.T) {
 	address := harness.FreeAddress(t)
 	rig := pipetest.New(t, Nodes)

@@ -223,7 +223,7 @@ func TestUnfinishedLongLinesMakeWay(t *testing.T) {
 	t.Parallel()
 	address, long := harness.FreeAddress(t), strings.Repeat("x", 70_000)
 	rig := start(t, "type: socket, format: text, listen: tcp://"+address)
-	for range 9 {
+	for range 5 {
 		write(t, dial(t, "tcp", address), long)
 	}
 	write(t, dial(t, "tcp", address), "short\n")

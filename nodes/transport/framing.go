@@ -86,8 +86,13 @@ func (f *framer) readAll(stream io.Reader, holdLong func(bool)) {
 
 		size, advanced := cap(f.buffer), len(rest) < len(data)
 		switch {
-		case len(rest) == size, filled && size < fullReadBytes:
-			size = min(2*size, max(int(f.Limit())+2*maxCountDigits, fullReadBytes))
+		case size < fullReadBytes && (filled || len(rest) == size):
+			size *= 2
+		case len(rest) == size:
+			// Few steps, and no short last one, leave the least garbage behind an endless line.
+			if size *= 4; size >= int(f.Limit()) {
+				size = max(int(f.Limit())+2*maxCountDigits, fullReadBytes)
+			}
 		case size > fullReadBytes && len(rest) < fullReadBytes:
 			size = fullReadBytes
 		}

@@ -22,7 +22,7 @@ const (
 	idleEnough = time.Second
 	// longRecordSlots is how many connections at once may hold more than a read's
 	// worth of one record, and longRecordTime how long they may keep others waiting.
-	longRecordSlots = 8
+	longRecordSlots = 4
 	longRecordTime  = 5 * time.Second
 	// maxUnreadBytes is more than the buffers at both ends of a connection hold.
 	maxUnreadBytes = 16 << 20
