@@ -182,7 +182,7 @@ func TestConnectAnswersAsKafkaConnectDoes(t *testing.T) {
 		got, want := ours.answer(t, step), real.answer(t, step)
 		// Both act on a change after they have answered it. Kafka Connect also refuses
 		// changes for a moment while it does.
-		for deadline := time.Now().Add(pipetest.Patience/6); !diff.Equal(want, got) && time.Now().Before(deadline); time.Sleep(50 * time.Millisecond) {
+		for deadline := time.Now().Add(pipetest.Patience / 6); !diff.Equal(want, got) && time.Now().Before(deadline); time.Sleep(50 * time.Millisecond) {
 			if strings.HasPrefix(step.request, "GET ") {
 				got = ours.answer(t, step)
 			} else if !strings.Contains(strings.ToLower(fmt.Sprint(want)), "rebalance") && !strings.Contains(fmt.Sprint(want), "momentarily") {

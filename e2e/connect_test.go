@@ -124,7 +124,9 @@ func (w *connectWorker) shell(t *testing.T, dir, line string, want ...string) {
 	}
 }
 
-func connectJMXURL(address string) string { return "service:jmx:rmi:///jndi/rmi://" + address + "/jmxrmi" }
+func connectJMXURL(address string) string {
+	return "service:jmx:rmi:///jndi/rmi://" + address + "/jmxrmi"
+}
 
 func TestConnectRunsTheSplunkQuickStart(t *testing.T) {
 	t.Parallel()

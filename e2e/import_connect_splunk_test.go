@@ -164,8 +164,8 @@ func TestImportsSendWhatTheSplunkConnectorSends(t *testing.T) {
 				worker.Create(t, config)
 				t.Cleanup(func() { worker.Delete(t, config["name"]) })
 			})
-			ours := send(func(config map[string]string) { runImport(t, kafka, config) })
-			if diff := cmp.Diff([][]string{c.theirs, c.ours}, [][]string{without(theirs, ours), without(ours, theirs)}); diff != "" {
+			ours := send(func(config map[string]string) { runConnector(t, kafka, config) })
+			if diff := cmp.Diff([][]string{c.theirs, c.ours}, [][]string{except(theirs, ours), except(ours, theirs)}); diff != "" {
 				t.Errorf("what only the connector sends, and what only its import does:\n%s", diff)
 			}
 		})
@@ -229,7 +229,7 @@ func sortedJSON(raw []byte) string {
 	return string(sorted)
 }
 
-func without(all, others []string) (rest []string) {
+func except(all, others []string) (rest []string) {
 	for _, text := range all {
 		if !slices.Contains(others, text) {
 			rest = append(rest, text)

@@ -89,15 +89,14 @@ func splunkConnector(topic string, hec *hectest.Server, more ...string) map[stri
 	return config
 }
 
-// runImport imports a connector as a user does, and runs what is printed.
-func runImport(t *testing.T, kafka *harness.Kafka, config map[string]string) *harness.Process {
+// runConnector imports a connector as a user does, and runs what is printed.
+func runConnector(t *testing.T, kafka *harness.Kafka, config map[string]string) *harness.Process {
 	dir := t.TempDir()
 	request, err := json.Marshal(config)
 	harness.Must(t, err)
 	worker := "bootstrap.servers=" + kafka.Address + "\nkey.converter=StringConverter\nvalue.converter=StringConverter\n"
-	pipeline := harness.Output(t, harness.Binary(t), "import", "connect",
+	return runImport(t, []string{"HEC_TOKEN=" + hectest.Token}, "connect",
 		harness.WriteFile(t, dir, "connector.json", string(request)), harness.WriteFile(t, dir, "worker.properties", worker))
-	return harness.Dataflow(t, []string{"HEC_TOKEN=" + hectest.Token}, "run", harness.WriteFile(t, dir, "imported.yaml", pipeline))
 }
 
 // handOver stops a real connector while its topic is being written, and starts the
@@ -116,7 +115,7 @@ func handOver(t *testing.T, worker *harness.Connect, theirs map[string]string, b
 	worker.Delete(t, theirs["name"])
 	produce(1000)
 
-	ours := runImport(t, kafka, splunkConnector(topic, hec, "name", theirs["name"]))
+	ours := runConnector(t, kafka, splunkConnector(topic, hec, "name", theirs["name"]))
 	harness.Eventually(t, "the import to finish the topic", func() bool { return lag() == 0 && hec.Count() > 0 })
 	ours.Stop(t)
 
@@ -161,7 +160,7 @@ func TestDeadLettersAreConnects(t *testing.T) {
 	config := splunkConnector(topic, hec, "value.converter", "org.apache.kafka.connect.json.JsonConverter", "value.converter.schemas.enable", "false",
 		"transforms", "n", "transforms.n.type", "org.apache.kafka.connect.transforms.Cast$Value", "transforms.n.spec", "n:int32",
 		"errors.tolerance", "all", "errors.deadletterqueue.topic.name", ours, "errors.deadletterqueue.context.headers.enable", "true")
-	runImport(t, kafka, config)
+	runConnector(t, kafka, config)
 
 	config["name"], config["connector.class"], config["errors.deadletterqueue.topic.name"] = harness.Unique("file"), "FileStreamSink", theirs
 	config["file"] = filepath.Join(t.TempDir(), "sink.txt")
