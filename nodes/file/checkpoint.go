@@ -40,13 +40,15 @@ type head struct {
 }
 
 // readHead sums up a file's first bytes, up to length of them.
-func readHead(file io.ReaderAt, length int) (head, error) {
-	var buffer [headBytes]byte
-	n, err := file.ReadAt(buffer[:min(max(length, 0), headBytes)], 0)
-	if errors.Is(err, io.EOF) {
-		err = nil
+func readHead(file *os.File, length int) (_ head, err error) {
+	var content io.Reader = io.NewSectionReader(file, 0, headBytes)
+	if isArchive(file.Name()) {
+		if content, err = contentFrom(file, 0); err != nil {
+			return head{}, err
+		}
 	}
-	return head{n, crc32.ChecksumIEEE(buffer[:n])}, err
+	start, err := io.ReadAll(io.LimitReader(content, int64(min(length, headBytes))))
+	return head{len(start), crc32.ChecksumIEEE(start)}, err
 }
 
 func checkpointPath(env *engine.Env) string {

@@ -1,6 +1,7 @@
 package file_test
 
 import (
+	"compress/gzip"
 	"encoding/json"
 	"fmt"
 	"io/fs"
@@ -181,6 +182,61 @@ func TestFollowFindsFilesThatCameAndWentUnseen(t *testing.T) {
 	r.Start(following)
 	if r.await("one", "two", "three", "four"); r.Stdout.Lines()[2] != "three" {
 		t.Errorf("out of order: %q", r.Stdout.Lines())
+	}
+}
+
+// pack rotates a.log into an archive, as logrotate's `compress` does.
+func (r rig) pack(name string, age time.Duration) {
+	var packed strings.Builder
+	packer := gzip.NewWriter(&packed)
+	fmt.Fprint(packer, r.read("a.log"))
+	r.must(packer.Close())
+	r.append(name, packed.String())
+	r.must(os.Chtimes(r.path(name), time.Time{}, time.Now().Add(-age)))
+	r.must(os.Remove(r.path("a.log")))
+}
+
+func TestFollowReadsWhatWasPackedUnread(t *testing.T) {
+	r, long := newRig(t), strings.Repeat("x", 100_000)
+	r.append("a.log", "before its time\n")
+	r.pack("a.log.4.gz", 4*time.Hour)
+	r.append("a.log", "one\n"+long+"\n")
+	r.Start(following)
+	r.await("one", long)
+	r.must(r.Stop(pipetest.Patience))
+	r.append("a.log", "two\n")
+	r.pack("a.log.3.gz", 3*time.Hour)
+	r.append("a.log", "three\n")
+	r.pack("a.log.2.gz", 2*time.Hour)
+	r.append("a.log.1", "four\n")
+	r.append("a.log", "five\n")
+	r.Start(following)
+	r.await("one", long, "two", "three", "four", "five")
+	r.must(r.Stop(pipetest.Patience))
+	r.append("a.log", "six\n")
+	r.Start(following)
+	r.await("one", long, "two", "three", "four", "five", "six")
+}
+
+func TestFollowSaysWhatItCannotRecover(t *testing.T) {
+	for says, spoil := range map[string]func(rig){
+		"a followed file is gone": func(r rig) { r.must(os.Remove(r.path("a.log.1.gz"))) },
+		"damaged or cut short":    func(r rig) { r.must(os.Truncate(r.path("a.log.1.gz"), int64(len(r.read("a.log.1.gz"))-4))) },
+	} {
+		t.Run(says, func(t *testing.T) {
+			r, long := newRig(t), strings.Repeat("x", 100_000)
+			r.append("a.log", long+"\n")
+			r.Start(following)
+			r.await(long)
+			r.must(r.Stop(pipetest.Patience))
+			r.pack("a.log.1.gz", time.Hour)
+			spoil(r)
+			r.append("a.log", "new\n")
+			r.Start(following)
+			if r.await(long, "new"); !strings.Contains(r.Stderr.String(), says) {
+				t.Errorf("the log is %s", r.Stderr.String())
+			}
+		})
 	}
 }
 

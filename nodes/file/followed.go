@@ -109,8 +109,8 @@ func (f *followed) read(ctx context.Context, out engine.Outlet, s *Source, last 
 			break
 		}
 	}
-	// An idle file keeps no buffer.
-	if !f.lines.Skipping() {
+	// An idle file keeps no buffer, but an archive could not seek back to its place.
+	if !f.lines.Skipping() && !isArchive(f.name) {
 		f.lines = nil
 	}
 	return atEnd, nil

@@ -211,9 +211,7 @@ func (w *follower) readAll(ctx context.Context, out engine.Outlet) (more bool, e
 		if readErr != nil {
 			err = errors.Join(err, fmt.Errorf("cannot follow %s: %w", f.name, readErr))
 		}
-		if !f.matched && !f.succeeded && f.file != nil {
-			w.files, f.succeeded = slices.Insert(w.files, i+1, f.successors(w.byIdentity())...), true
-		}
+		w.succeed(f)
 		if more = more || !atEnd && readErr == nil; f.file != nil {
 			if open++; open > w.MaxOpenFiles {
 				f.close()
@@ -225,6 +223,13 @@ func (w *follower) readAll(ctx context.Context, out engine.Outlet) (more bool, e
 	return more, err
 }
 
+// succeed puts the successors of a rotated file next in turn, once.
+func (w *follower) succeed(f *followed) {
+	if !f.matched && !f.succeeded && f.file != nil {
+		w.files, f.succeeded = slices.Insert(w.files, slices.Index(w.files, f)+1, f.successors(w.byIdentity())...), true
+	}
+}
+
 func (w *follower) readOne(ctx context.Context, out engine.Outlet, f *followed) (atEnd bool, err error) {
 	if f.file == nil {
 		if info, err := os.Stat(f.name); err == nil && f.matched && info.Size() == f.size && info.ModTime().Equal(f.modified) {
@@ -233,6 +238,7 @@ func (w *follower) readOne(ctx context.Context, out engine.Outlet, f *followed) 
 		if same, err := f.reopen(f.name, false); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return false, err
 		} else if !same && w.lose(f) {
+			w.env.Log.Warn("a followed file is gone, and with it any lines after the last one read", "path", f.Path, "line", f.Line)
 			return true, nil
 		}
 	}
@@ -242,6 +248,12 @@ func (w *follower) readOne(ctx context.Context, out engine.Outlet, f *followed) 
 	switch {
 	case errors.Is(err, errReplaced):
 		return w.lose(f), nil
+	case errors.Is(err, errDamaged):
+		w.env.Log.Error("gave up the rest of a rotated file", "path", f.name, "line", f.Line, "error", err)
+		w.succeed(f)
+		f.close()
+		f.ended = true
+		return true, nil
 	case atEnd && last:
 		f.close()
 		f.ended = true

@@ -91,11 +91,11 @@ func (r *reader) read(ctx context.Context, out engine.Outlet, path string) error
 }
 
 func linesFrom(file *os.File, path string, from place, s *Source) (*format.LineReader, error) {
-	// A pipe cannot seek, and is at its start anyway.
-	if _, err := file.Seek(from.Offset, io.SeekStart); err != nil && from.Offset > 0 {
+	content, err := contentFrom(file, from.Offset)
+	if err != nil {
 		return nil, err
 	}
-	lines := format.NewLineReader(file, &event.Origin{Path: path}, s.MaxEventBytes)
+	lines := format.NewLineReader(content, &event.Origin{Path: path}, s.MaxEventBytes)
 	lines.Offset, lines.Line = from.Offset, from.Line
 	return lines, nil
 }

@@ -27,7 +27,7 @@ func deviceOf(path string) uint64 {
 
 // isStillIn reports whether a file holds what has been read of this one.
 func (f *followed) isStillIn(file *os.File, info os.FileInfo) bool {
-	return f.startsAs(file) && info.Size() >= f.Offset
+	return f.startsAs(file) && (info.Size() >= f.Offset || isArchive(file.Name()))
 }
 
 func (f *followed) startsAs(file *os.File) bool {
@@ -52,16 +52,28 @@ func (f *followed) reopen(name string, copies bool) (bool, error) {
 	return true, nil
 }
 
-// relocate looks beside the file's last name for where rotation has moved or
-// copied it. taken holds the files that are followed already.
+// relocate looks beside the file's last name for where rotation has moved, copied
+// or packed it. taken holds the files that are followed already.
 func (f *followed) relocate(taken map[identity]*followed) bool {
 	last := resolved(f.name)
+	var archives []os.FileInfo
 	for name, info := range filesBeside(last) {
 		id := identify(name, info)
-		if copied := isNamedAfter(name, last) && taken[id] == nil; copied || id.inode == f.Inode {
+		switch copied := isNamedAfter(name, last) && taken[id] == nil; {
+		case !copied && id.inode != f.Inode:
+		case isArchive(name):
+			archives = append(archives, info)
+		default:
 			if found, _ := f.reopen(name, copied); found {
 				return true
 			}
+		}
+	}
+	// Old archives may start alike, so they come last, and the newest first.
+	slices.SortFunc(archives, func(a, b os.FileInfo) int { return b.ModTime().Compare(a.ModTime()) })
+	for _, archive := range archives {
+		if found, _ := f.reopen(filepath.Join(filepath.Dir(last), archive.Name()), true); found {
+			return true
 		}
 	}
 	return false
@@ -91,7 +103,8 @@ var digits = regexp.MustCompile(`\d+`)
 
 // successors finds the files that took this rotated file's first name and were
 // rotated in their turn, all while the source was stopped or held. They are the
-// newer ones that are named as it now is, but for the numbers.
+// newer ones that are named as it now is, but for the numbers. If it is an archive,
+// they may be packed or not.
 func (f *followed) successors(taken map[identity]*followed) (found []*followed) {
 	own, err := f.file.Stat()
 	if err != nil {
@@ -105,7 +118,9 @@ func (f *followed) successors(taken map[identity]*followed) (found []*followed) 
 		}
 	}
 	for name, info := range files {
-		if digits.ReplaceAllString(name, "0") == shape && info.ModTime().After(own.ModTime()) && taken[identify(name, info)] == nil {
+		like := digits.ReplaceAllString(name, "0")
+		alike := like == shape && !isBeingPacked(name) || like+archiveSuffix == shape
+		if alike && info.ModTime().After(own.ModTime()) && taken[identify(name, info)] == nil {
 			found = append(found, discover(f.Path, name, info, false))
 		}
 	}
