@@ -99,7 +99,11 @@ func (s *InfluxDB) Compile(c *spec.Context) spec.Sink {
 	return spec.Sink{
 		Delivery: s.Delivery(),
 		NewEncoder: func(env *engine.Env) engine.Encoder {
-			return &encoder{setting: setting, target: target, point: newPoints(env), separates: separates}
+			e := &encoder{setting: setting, target: target, point: newPoints(env)}
+			if separates {
+				e.separator = engine.Keep(env, func() *separator { return new(separator) })
+			}
+			return e
 		},
 		Open: func(*engine.Env) (engine.Sink, error) { return connect(), nil },
 		Probe: func(ctx context.Context, _ *engine.Env) error {
@@ -171,9 +175,9 @@ type encoder struct {
 	setting string
 	target  *exprs.Expr
 	point   format.Encoder
-
-	separates bool
-	separator
+	// separator is nil if the points have times of their own. It outlasts the encoder,
+	// which every reload replaces.
+	separator *separator
 }
 
 func (e *encoder) Encode(v *event.View, item *engine.Item) error {
@@ -189,8 +193,8 @@ func (e *encoder) Encode(v *event.View, item *engine.Item) error {
 	if err != nil {
 		return err
 	}
-	if e.separates {
-		line = e.separate(line, v)
+	if e.separator != nil {
+		line = e.separator.separate(line, v)
 	}
 	item.Body = append(line, '\n')
 	return nil

@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/dataflow/dataflow/e2e/pipetest"
+	"github.com/dataflow/dataflow/engine"
+	"github.com/dataflow/dataflow/engine/event"
 )
 
 func pipeline(source, url, settings string) string {
@@ -55,6 +57,25 @@ func TestOnlyTheOffendingPointsAreRejected(t *testing.T) {
 				t.Errorf("%d writes, though the server listed the lines", server.writes)
 			}
 		})
+	}
+}
+
+func TestPointsOfOneMillisecondStayApartOverAReload(t *testing.T) {
+	server, rig := newTestServer(t, "db"), newRig(t)
+	file := pipeline("format: json", server.URL, "database: db, measurement: m, fields: {v: 1}")
+	rig.Start(file)
+	for offset := range 2 {
+		record := event.Event{Body: []byte("{}"), Origin: &event.Origin{Topic: "t"}, Offset: int64(offset), Timestamp: 5e9}
+		record.SetTime(record.Timestamp)
+		done := make(chan struct{})
+		if err := rig.Inject(t.Context(), "in", &engine.Batch{Events: []event.Event{record}, Done: func() { close(done) }}); err != nil {
+			t.Fatal(err)
+		}
+		<-done
+		rig.Reload(file)
+	}
+	if rig.Finish(); strings.Count(server.stored("db"), "m v=1i 5000") != 2 {
+		t.Errorf("stored %q", server.stored("db"))
 	}
 }
 
