@@ -85,7 +85,7 @@ func TestAbsurdFilesAreRefused(t *testing.T) {
 		"deep aliases": {chain, "nested more than 100 levels"},
 		"a loop":       {"x-a: &a [*a]", "inside its own anchor"},
 		"nesting":      {"list: " + strings.Repeat("[", 200) + strings.Repeat("]", 200), "nested more than 100 levels"},
-		"more nesting": {strings.Repeat("[", 1<<20), "max depth"},
+		"more nesting": {strings.Repeat("[", 1<<20), "nested more than 100 levels"},
 		"size":         {strings.Repeat("#", MaxFileBytes+1), "larger than 8MiB"},
 		"Latin-1":      {"text: a\nfile: caf\xe9 x\n", "2:10: the file is not UTF-8"},
 		"no-break":     {"text:\u00a0a\nfile: b", "1:6: this is a no-break space"},

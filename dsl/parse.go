@@ -19,6 +19,8 @@ const (
 	bytesPerValue = 32
 )
 
+const tooDeep = "the file is nested more than %d levels deep"
+
 // Parse reads a YAML file. What is wrong with it is in the document's diagnostics.
 func Parse(path string, content []byte, env Environment) *Document {
 	d := newDocument(path, env)
@@ -62,7 +64,7 @@ func (c *converter) convert(y *yaml.Node, depth int) *Node {
 	n := &Node{Kind: Null, Position: Position{y.Line, y.Column}, style: y.Style, size: 1 + len(y.Value)/bytesPerValue}
 	switch target := c.anchored[y.Alias]; {
 	case depth > MaxDepth || target != nil && depth+target.height > MaxDepth:
-		return c.refuse(n, "the file is nested more than %d levels deep", MaxDepth)
+		return c.refuse(n, tooDeep, MaxDepth)
 	case target != nil:
 		return target
 	case y.Kind == yaml.AliasNode:

@@ -58,6 +58,11 @@ func (d *Document) syntaxError(err error) {
 			line = min(n, len(d.lines))
 		}
 	}
+	// The parser's own limit is far above ours.
+	if strings.Contains(message, "max depth") {
+		d.report(Error, Position{line, 1}, 1, tooDeep, MaxDepth)
+		return
+	}
 	line = d.refusedLine(line, err)
 	// The parser takes such a line for text, and stumbles only on the next.
 	if line > 1 && strings.Contains(d.lines[line-2], ":\u00a0") {

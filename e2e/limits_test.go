@@ -72,13 +72,13 @@ func TestLimitsOfAnEvent(t *testing.T) {
 		transform, says string
 	}{
 		"size":    {times(mebibyte, 450), passAll, "longer than the limit of 16MiB"},
-		"nesting": {text(strings.Repeat("[", 10<<20)), passAll, "1000"},
+		"nesting": {text(strings.Repeat("[", 10<<20)), passAll, "nested more than 1000 levels"},
 		"split":   {text(`{"list":[` + strings.Repeat("1,", 100_000) + `1],"kept":"` + mebibyte + `"}`), "type: split, field: list, into: e", "max_bytes"},
-		"range":   {text(`{"n":1000000000}`), compute("len(map(1..n, # + 1))"), "memory"},
-		"repeat":  {text(`{"n":1000000000}`), compute(`repeat("x", n)`), "memory"},
-		"replace": {text(`{"n":"` + mebibyte + `"}`), compute(`replace(n, "x", n)`), "memory"},
-		"regex":   {text(`{"n":"` + mebibyte + `"}`), compute(`regex_replace(n, "x", n)`), "memory"},
-		"join":    {text(`{"n":"` + mebibyte + `","list":[` + strings.Repeat(`"",`, 100_000) + `""]}`), compute("join(list, n)"), "memory"},
+		"range":   {text(`{"n":1000000000}`), compute("len(map(1..n, # + 1))"), "memory budget exceeded"},
+		"repeat":  {text(`{"n":1000000000}`), compute(`repeat("x", n)`), "memory budget exceeded"},
+		"replace": {text(`{"n":"` + mebibyte + `"}`), compute(`replace(n, "x", n)`), "memory budget exceeded"},
+		"regex":   {text(`{"n":"` + mebibyte + `"}`), compute(`regex_replace(n, "x", n)`), "memory budget exceeded"},
+		"join":    {text(`{"n":"` + mebibyte + `","list":[` + strings.Repeat(`"",`, 100_000) + `""]}`), compute("join(list, n)"), "memory budget exceeded"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			const neighbour = `{"list":["a"]}` + "\n"
@@ -104,13 +104,13 @@ func TestLimitsOfAPipeline(t *testing.T) {
 	for i := range 40 {
 		aliases += fmt.Sprintf("x-%d: &a%[1]d [*a%d, *a%[2]d]\n", i+1, i)
 	}
-	for says, content := range map[string]string{
-		"values": aliases + "sources: *a40",
-		"deep":   "sources: " + strings.Repeat("[", 1<<20),
-		"10000":  "sources: {in: {type: stdin}}\nsinks:\n" + eachOf(20_000, "  n%d: {type: discard, inputs: in}\n"),
+	for name, c := range map[string]struct{ content, says string }{
+		"aliases": {aliases + "sources: *a40", "more than 1000000 values"},
+		"nesting": {"sources: " + strings.Repeat("[", 1<<20), "nested more than 100 levels"},
+		"nodes":   {"sources: {in: {type: stdin}}\nsinks:\n" + eachOf(20_000, "  n%d: {type: discard, inputs: in}\n"), "at most 10000 nodes"},
 	} {
-		t.Run(says, func(t *testing.T) {
-			expectEnd(t, capped(t, harness.WriteFile(t, t.TempDir(), "p.yaml", content), nil), 1, says)
+		t.Run(name, func(t *testing.T) {
+			expectEnd(t, capped(t, harness.WriteFile(t, t.TempDir(), "p.yaml", c.content), nil), 1, c.says)
 		})
 	}
 	sparse := harness.WriteFile(t, t.TempDir(), "p.yaml", "")

@@ -176,8 +176,11 @@ func TestDeepNestingIsRefused(t *testing.T) {
 	if err := event.Validate(nested(event.MaxDepth)); err != nil {
 		t.Fatal(err)
 	}
-	if err := event.Validate(nested(event.MaxDepth + 1)); err == nil || !strings.Contains(err.Error(), "1000 levels") {
-		t.Fatalf("got %v", err)
+	// The standard library has a higher limit, and its own words for it.
+	for _, depth := range []int{event.MaxDepth + 1, 100_000} {
+		if err := event.Validate(nested(depth)); err == nil || !strings.Contains(err.Error(), "1000 levels") {
+			t.Errorf("at %d levels, got %v", depth, err)
+		}
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"math/bits"
+	"strings"
 )
 
 // MaxDepth is how deeply a JSON body may nest.
@@ -36,7 +37,7 @@ func Validate(b []byte) error {
 
 // syntaxError leaves the wording of the rare failure to the standard library.
 func syntaxError(b []byte) error {
-	if syntax, ok := errors.AsType[*json.SyntaxError](json.Unmarshal(b, new(json.RawMessage))); ok {
+	if syntax, ok := errors.AsType[*json.SyntaxError](json.Unmarshal(b, new(json.RawMessage))); ok && !strings.HasSuffix(syntax.Error(), "max depth") {
 		return fmt.Errorf("invalid JSON at byte %d: %w", syntax.Offset, syntax)
 	}
 	return fmt.Errorf("JSON is nested more than %d levels deep", MaxDepth)
