@@ -15,7 +15,9 @@ type job struct {
 	record recorder
 	// survives says which records must arrive.
 	survives func([]byte) bool
-	from, to medium
+	// holds and lacks are text that a sample of the output must and must not have.
+	holds, lacks []string
+	from, to     medium
 	// The rest is for input from Kafka. convertTo is a format that the records are
 	// first written in, with a schema from the pipelines folder.
 	partitions        int
@@ -67,7 +69,7 @@ func varied(name string, events int, record recorder, partitions int, codec kgo.
 }
 
 var jobs = []job{
-	{name: "filter-hec", events: 2_000_000, record: logRecord, survives: notDebug, to: viaHTTP, entrants: []entrant{
+	{name: "filter-hec", events: 2_000_000, record: logRecord, survives: notDebug, to: viaHTTP, holds: []string{`"user_agent":"`}, entrants: []entrant{
 		floor, filterHEC,
 		dataflow("dataflow, default settings", "filter-hec-defaults"),
 		dataflow("dataflow, with a schema", "filter-hec-schema"),
@@ -78,14 +80,19 @@ var jobs = []job{
 		{name: "dataflow, TLS", program: "dataflow", config: filterHEC.config, secure: true, env: []string{"TLS=true"}},
 		peer("fluent-bit", "fluent-bit-filter-hec.conf"), peer("bento", "bento-filter-hec.yaml"), peer("otelcol", "otelcol-filter-hec.yaml"),
 	}},
-	{name: "edit-hec", events: 1_000_000, record: logRecord, survives: apiNotDebug, to: viaHTTP, entrants: []entrant{
+	{name: "edit-hec", events: 1_000_000, record: logRecord, survives: apiNotDebug, to: viaHTTP, holds: []string{`"route":"`, `"slow":`, `"sourcetype":"`}, lacks: []string{"user_agent"}, entrants: []entrant{
 		roughFloor, dataflow("dataflow", "edit-hec"),
 		peer("fluent-bit", "fluent-bit-edit-hec.conf"), peer("bento", "bento-edit-hec.yaml"),
+	}},
+	// The connector cannot filter, so here every event is sent.
+	{name: "connect-hec", events: 4_000_000, record: logRecord, survives: all, to: viaHTTP, holds: []string{`"index":"main"`, `"time":`}, entrants: []entrant{
+		{name: "dataflow", program: "dataflow", config: connectorFile, env: []string{"HEC_TOKEN=bench-token"}},
+		{name: connector, program: connector, config: connectorFile},
 	}},
 	{name: "influx", events: 2_000_000, record: pointRecord, survives: all, to: viaHTTP, entrants: []entrant{
 		linesFloor, dataflow("dataflow", "influx"), peer("telegraf", "telegraf-influx.conf"),
 	}},
-	{name: "avro-hec", events: 1_000_000, record: logRecord, survives: all, to: viaHTTP, convertTo: "avro", schema: "log.avsc", entrants: []entrant{
+	{name: "avro-hec", events: 1_000_000, record: logRecord, survives: all, to: viaHTTP, convertTo: "avro", schema: "log.avsc", holds: []string{`"user_agent":"`}, entrants: []entrant{
 		dataflow("dataflow", "decode-hec"), peer("bento", "bento-avro-hec.yaml"),
 	}},
 	{name: "protobuf-hec", events: 1_000_000, record: logRecord, survives: all, to: viaHTTP, convertTo: "protobuf", schema: "log.proto", entrants: []entrant{
@@ -97,14 +104,15 @@ var jobs = []job{
 	{name: "honeykaf", events: 1_000_000, record: honeykafRecord, survives: all, to: viaSampledHTTP, entrants: []entrant{
 		roughFloor, {name: "dataflow", program: "dataflow", config: "../../pipelines/honeykaf.yaml"},
 	}},
-	{name: "kafka-kafka", events: 1_000_000, record: logRecord, survives: notDebug, entrants: []entrant{
+	{name: "kafka-kafka", events: 1_000_000, record: logRecord, survives: notDebug, holds: []string{`"user_agent":"`}, lacks: []string{`"offset"`}, entrants: []entrant{
 		dataflow("dataflow", "kafka-kafka"), peer("fluent-bit", "fluent-bit-kafka-kafka.conf"), peer("bento", "bento-kafka-kafka.yaml"),
 	}},
-	{name: "syslog-kafka", events: 1_000_000, record: syslogLine, survives: all, from: viaTCP, entrants: []entrant{
-		dataflow("dataflow", "syslog-kafka"), peer("fluent-bit", "fluent-bit-syslog-kafka.conf"), peer("telegraf", "telegraf-syslog-kafka.conf"),
+	{name: "syslog-kafka", events: 1_000_000, record: syslogLine, survives: all, from: viaTCP, holds: []string{`"checkout"`, `"ID47"`}, entrants: []entrant{
+		dataflow("dataflow", "syslog-kafka"), peer("fluent-bit", "fluent-bit-syslog-kafka.conf"), peer("bento", "bento-syslog-kafka.yaml"),
+		peer("telegraf", "telegraf-syslog-kafka.conf"),
 	}},
-	{name: "file-parse-file", events: 1_000_000, record: accessLine, survives: all, from: viaFile, to: viaFile, entrants: []entrant{
-		dataflow("dataflow", "file-parse-file"), peer("fluent-bit", "fluent-bit-file-parse-file.conf"),
+	{name: "file-parse-file", events: 1_000_000, record: accessLine, survives: all, from: viaFile, to: viaFile, holds: []string{`"method":"GET"`, `"status":20`}, entrants: []entrant{
+		dataflow("dataflow", "file-parse-file"), peer("fluent-bit", "fluent-bit-file-parse-file.conf"), peer("bento", "bento-file-parse-file.yaml"),
 	}},
 	{name: "file-discard", events: 2_000_000, record: logRecord, survives: notDebug, from: viaFile, to: nowhere, entrants: []entrant{
 		dataflow("dataflow", "file-discard"),

@@ -8,15 +8,12 @@ import (
 	"bufio"
 	"bytes"
 	"cmp"
-	"context"
 	"flag"
 	"fmt"
 	"io"
 	"math/rand/v2"
 	"net"
-	"net/http"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -26,7 +23,6 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/dataflow/dataflow/e2e/harness"
-	"github.com/dataflow/dataflow/engine"
 )
 
 var (
@@ -121,61 +117,6 @@ func (j job) race(b *testing.B) {
 	}
 }
 
-func (e entrant) isPeer() bool { return e.program != "dataflow" && e.program != "floor" }
-
-func (e entrant) variable() string {
-	return "DATAFLOW_BENCH_" + strings.ToUpper(strings.ReplaceAll(e.program, "-", "_"))
-}
-
-func (e entrant) path(b *testing.B) string {
-	switch e.program {
-	case "dataflow":
-		return harness.Binary(b)
-	case "floor":
-		return floorBinary(b)
-	default:
-		return os.Getenv(e.variable())
-	}
-}
-
-func (e entrant) start(b *testing.B, env []string) *harness.Process {
-	admin := harness.FreeAddress(b)
-	args := map[string][]string{
-		"dataflow": {"run", e.config, "--data-dir", b.TempDir()}, "floor": {e.config},
-		"fluent-bit": {"-c", e.config}, "bento": {"-c", e.config}, "telegraf": {"--config", e.config}, "otelcol": {"--config", e.config},
-	}[e.program]
-	profiled := *profileTo != "" && e.program == "dataflow"
-	if e.watched || profiled {
-		args = append(args, "--admin", admin)
-	}
-	cmd := exec.Command(e.path(b), args...)
-	cmd.Env = slices.Concat(os.Environ(), env, e.env)
-	p := harness.Start(b, cmd)
-	if profiled {
-		p.AwaitPort(b, admin)
-		go func() { _ = os.WriteFile(*profileTo, get(admin+"/debug/pprof/profile?seconds=1"), 0o600) }()
-	}
-	if e.watched {
-		go func() {
-			for !p.Exited() && engine.Sleep(context.Background(), time.Second) {
-				get(admin + "/metrics")
-				get(admin + "/api/status")
-			}
-		}()
-	}
-	return p
-}
-
-func get(address string) []byte {
-	reply, err := http.Get("http://" + address)
-	if err != nil {
-		return nil
-	}
-	defer reply.Body.Close()
-	body, _ := io.ReadAll(reply.Body)
-	return body
-}
-
 // run has one program do the job once, and checks what arrived.
 func (in *input) run(b *testing.B, e entrant) result {
 	server, group, listen := startReceiver(b, e.secure, e.ackDelay), harness.Unique("group"), harness.FreeAddress(b)
@@ -210,16 +151,21 @@ func (in *input) run(b *testing.B, e entrant) result {
 		done = func() bool { return p.Exited() }
 	}
 
-	start := time.Now()
 	p = e.start(b, env)
+	start, deadline := time.Now(), time.Now().Add(5*time.Minute)
 	if in.from == viaTCP {
 		p.AwaitPort(b, listen)
 		go sendFile(listen, in.file)
 	}
 	r := result{job: in.name, entrant: e}
+	var startupCPU time.Duration
 	for exited := false; !done(); time.Sleep(20 * time.Millisecond) {
-		if exited || time.Since(start) > 5*time.Minute {
+		if exited || time.Now().After(deadline) {
 			b.Fatalf("%s delivered %d of %d events:\n%s%s", e.name, got.count.Load(), want, p.Log.String(), p.Out.String())
+		}
+		// A JVM takes seconds to start, which a worker that runs for weeks never notices.
+		if e.program == connector && got.count.Load() == 0 {
+			start, startupCPU = time.Now(), p.CPUSoFar(b)
 		}
 		exited, r.peakMiB = p.Exited(), max(r.peakMiB, p.PeakMiB(b))
 	}
@@ -229,7 +175,7 @@ func (in *input) run(b *testing.B, e entrant) result {
 	}
 	r.peakMiB = max(r.peakMiB, p.PeakMiB(b))
 	p.Kill()
-	r.perCPUSecond, r.perSecond = float64(in.events)/p.CPU().Seconds(), float64(in.events)/end.Sub(start).Seconds()
+	r.perCPUSecond, r.perSecond = float64(in.events)/(p.CPU()-startupCPU).Seconds(), float64(in.events)/end.Sub(start).Seconds()
 
 	switch collect(); {
 	case e.unchecked:
@@ -243,8 +189,21 @@ func (in *input) run(b *testing.B, e entrant) result {
 		}
 	case got.count.Load() != want || got.sum.Load() != in.want.sum.Load():
 		b.Fatalf("%s delivered %d events, which are not the %d expected", e.name, got.count.Load(), want)
+	default:
+		in.checkShape(b, e, *got.sample.Load())
 	}
 	return r
+}
+
+// checkShape makes sure that a program did the job's edits, which the tally cannot see.
+func (j job) checkShape(b *testing.B, e entrant, sample string) {
+	holds := func(text string) bool { return strings.Contains(sample, text) }
+	if slices.ContainsFunc(j.lacks, holds) || slices.ContainsFunc(j.holds, func(text string) bool { return !holds(text) }) {
+		b.Fatalf("%s must deliver events with %q and without %q, but sent:\n%s", e.name, j.holds, j.lacks, sample)
+	}
+	if testing.Verbose() {
+		b.Logf("%s sent: %s", e.name, sample)
+	}
 }
 
 // quietSince reports whether the server has had events, and then none for a while.

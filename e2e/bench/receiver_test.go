@@ -22,11 +22,18 @@ import (
 
 // tally sums up events by their trace ids, which survive any program's encoding.
 // Two tallies are equal only if the same events went into them.
-type tally struct{ count, sum atomic.Uint64 }
+type tally struct {
+	count, sum atomic.Uint64
+	// sample is the start of the first data that held an event.
+	sample atomic.Pointer[string]
+}
 
 var traceID = []byte("trace_id")
 
 func (t *tally) add(data []byte) (count int) {
+	if t.sample.Load() == nil && bytes.Contains(data, traceID) {
+		t.sample.Store(new(string(data[:min(len(data), 1000)])))
+	}
 	var sum uint64
 	for {
 		_, rest, found := bytes.Cut(data, traceID)

@@ -13,7 +13,7 @@ input:
     batching: {count: 1000, period: 100ms}
 pipeline:
   processors:
-    - avro: {operator: to_json, encoding: binary, schema_path: "file://./pipelines/log.avsc"}
+    - avro: {operator: to_json, encoding: binary, schema_path: "file://${PWD}/pipelines/log.avsc"}
     - mutation: 'root = {"event": this}'
     - archive: {format: lines}
 output:
