@@ -106,6 +106,20 @@ func (p *Pipeline) Secret(name, meaning string) Value {
 	return Raw("${" + p.Variable(name, meaning) + "}")
 }
 
+// URL is the Fixed text of a property, or a Secret if it holds a login.
+func (p *Pipeline) URL(text, variable, property string) Value {
+	if HasLogin(text) {
+		return p.Secret(variable, "the value of "+property+", which holds a login")
+	}
+	return Fixed(text)
+}
+
+// HasLogin reports whether a URL may hold a password. It need not be well formed.
+func HasLogin(url string) bool { return strings.Contains(url, "@") }
+
+// Rejected returns the settings of the pipeline's file of rejected events.
+func (p *Pipeline) Rejected() *Map { return p.root.Child("rejected") }
+
 // Ignore says in the opening comment why a property is left out. Properties with
 // one reason share a line.
 func (p *Pipeline) Ignore(property, why string) {

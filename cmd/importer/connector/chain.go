@@ -129,7 +129,7 @@ func (c *chain) unwrap(s *side) {
 	}
 	c.step("reject", importer.Text(`JsonConverter with schemas.enable needs "schema" and "payload", and no other field`), present,
 		fmt.Sprintf("type(%s) != 'map' or len(%[1]s) != 2 or 'schema' not in %[1]s or 'payload' not in %[1]s", whole)).
-		Note("JsonConverter with schemas.enable=true.")
+		Note("JsonConverter with schemas.enable=true. The payload goes on as it is: the schema's defaults, dates and decimals are not applied.")
 	if s.isKey() {
 		c.extract(s, "", "payload")
 	} else {

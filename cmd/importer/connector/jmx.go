@@ -9,7 +9,7 @@ import (
 
 func translateJMX(t *translation) {
 	get := t.connector.get
-	t.About("Imported from the JMX source connector %s. Run one copy: each would write every poll.", get("name").written)
+	t.About("Imported from the JMX source connector %s. Run one copy: each would write every poll.", trim(get("name").written))
 	t.pollJVM(t.Source("jvm", "jmx"))
 	t.tolerance()
 
@@ -48,8 +48,8 @@ func translateJMX(t *translation) {
 
 func (t *translation) pollJVM(source *importer.Map) {
 	get := t.connector.get
-	url, user := get("jmx.url"), get("jmx.username")
-	url.set(source, "url", url.fixed())
+	address, user := get("jmx.url"), get("jmx.username")
+	address.set(source, "url", address.url("JMX_URL"))
 	if !user.blank() {
 		user.set(source, "username", user.fixed())
 		get("jmx.password").set(source, "password", get("jmx.password").password("JMX_PASSWORD"))

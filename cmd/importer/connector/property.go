@@ -133,7 +133,8 @@ func (p property) text() string {
 	return trim(p.value)
 }
 
-// items splits a list on commas. Blank items keep their places.
+// items splits a list on commas. Blank items keep their places, but as in Java's
+// split, last commas add none.
 func (p property) items() (items []property) {
 	if strings.Count(p.value, ",") >= maxItems {
 		p.refuse("a list can have at most %d items", maxItems)
@@ -142,7 +143,7 @@ func (p property) items() (items []property) {
 	if p.blank() {
 		return nil
 	}
-	for item := range strings.SplitSeq(p.value, ",") {
+	for item := range strings.SplitSeq(strings.TrimRight(trim(p.value), ","), ",") {
 		items = append(items, p.part(trim(item)))
 	}
 	return items

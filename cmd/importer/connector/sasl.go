@@ -83,11 +83,11 @@ func (c client) keepLoginAtHome() {
 
 func (c client) oauth(sasl *importer.Map, l login) {
 	const prefix = "sasl.oauthbearer."
-	url := c.get(prefix + "token.endpoint.url")
-	if url.blank() {
-		url.refuse("a value is required: dataflow gets its tokens by the client credentials grant, and runs no callback handler")
+	endpoint := c.get(prefix + "token.endpoint.url")
+	if endpoint.blank() {
+		endpoint.refuse("a value is required: dataflow gets its tokens by the client credentials grant, and runs no callback handler")
 	}
-	url.set(sasl, "token_url", url.fixed())
+	endpoint.set(sasl, "token_url", endpoint.url("KAFKA_TOKEN_URL"))
 	id := c.get(prefix + "client.credentials.client.id").or(l.get("clientId"))
 	secret := c.get(prefix + "client.credentials.client.secret").or(l.get("clientSecret"))
 	if secret.ofWorker {

@@ -12,7 +12,7 @@ const sinkSource = "records"
 
 func translateSplunk(t *translation) {
 	get := t.connector.get
-	t.About("Imported from the Splunk sink connector %s. Stop the connector before you run this.", get("name").written)
+	t.About("Imported from the Splunk sink connector %s. Stop the connector before you run this.", trim(get("name").written))
 	source := t.Source(sinkSource, "kafka")
 	consumer := t.client("consumer")
 	consumer.connect(source)

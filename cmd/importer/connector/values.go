@@ -70,6 +70,14 @@ func (p property) password(variable string) importer.Value {
 	return p.part(trim(p.value)).secret(variable)
 }
 
+// url is fixed, or password if it holds a login.
+func (p property) url(variable string) importer.Value {
+	if importer.HasLogin(p.value) {
+		return p.password(variable)
+	}
+	return p.fixed()
+}
+
 // file is for a setting that names a file.
 func (p property) file() importer.Value {
 	path := trim(p.value)

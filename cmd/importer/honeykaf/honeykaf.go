@@ -62,7 +62,7 @@ func (o *options) addSink(p *importer.Pipeline) {
 	usual, key := defaults(), p.Variable("HONEYCOMB_API_KEY", "honeykaf's --writekey")
 	sink := p.Sink("honeycomb", "honeycomb", "sampled")
 	if o.APIHost != usual.APIHost {
-		sink.Set("url", importer.Fixed(o.APIHost)).From("--api_host")
+		sink.Set("url", p.URL(o.APIHost, "HONEYCOMB_URL", "--api_host")).From("--api_host")
 	}
 	sink.Set("api_key", importer.Template("text_or_nil(meta.writekey) ?? secret("+importer.Quote(key)+")"))
 	sink.Set("dataset", importer.Template("text_or_nil(meta.dataset) ?? "+importer.Quote(o.Required.Dataset))).From("--dataset")

@@ -131,7 +131,7 @@ func (c *conversion) addTelegrafPoints(topics []topic) {
 
 func (c *conversion) addInfluxDB(source string, topics []topic, inputs ...string) *importer.Map {
 	sink := c.Sink(source+"_influxdb", "influxdb", inputs...)
-	sink.Set("url", importer.Fixed(c.require("influx_db_url"))).From("influx_db_url")
+	sink.Set("url", c.URL(c.require("influx_db_url"), "INFLUX_URL", "influx_db_url")).From("influx_db_url")
 	user, password := c.get("influx_username"), c.get("influx_password")
 	if user != "" {
 		sink.Set("username", importer.Fixed(user)).From("influx_username")

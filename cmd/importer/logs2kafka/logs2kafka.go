@@ -27,6 +27,9 @@ func Import(args []string, getenv func(string) string) ([]byte, error) {
 	if o.debug {
 		p.Ignore(o.origins["debug"], "run with --admin, and use `dataflow tap messages`")
 	}
+	for _, name := range o.unknown {
+		p.Ignore(name, "no effect on the relay in logs2kafka either")
+	}
 	p.Ignore("its own start-up message, logs2kafka.app.started", "watch the process through --admin")
 
 	p.Source("gelf", "gelf").Set("listen", importer.Fixed("udp://:"+o.gelfPort)).From(o.origins["graylog-port"])

@@ -23,6 +23,8 @@ type options struct {
 
 	// origins names the flag or variable that gave each flag its value.
 	origins map[string]string
+	// unknown lists the variables that were assigned, and that logs2kafka does not read.
+	unknown []string
 }
 
 // variables holds the variable behind each flag. logs2kafka documents STATSD_PORT,
@@ -76,6 +78,7 @@ func readOptions(args []string, getenv func(string) string) (*options, error) {
 	flags.Visit(func(given *flag.Flag) { o.origins[given.Name] = "--" + given.Name })
 	for _, name := range slices.Sorted(maps.Keys(variables)) {
 		value, ok := assigned[variables[name]]
+		delete(assigned, variables[name])
 		if !ok && len(files) == 0 {
 			value = getenv(variables[name])
 		}
@@ -86,6 +89,7 @@ func readOptions(args []string, getenv func(string) string) (*options, error) {
 			return nil, importer.Problem{Property: variables[name], Message: strconv.Quote(value) + " is neither true nor false"}
 		}
 	}
+	o.unknown = slices.Sorted(maps.Keys(assigned))
 	return o, nil
 }
 
