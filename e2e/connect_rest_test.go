@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"net/http"
 	"regexp"
 	"slices"
 	"strings"
@@ -24,10 +25,19 @@ type restStep struct {
 	request, body, contentType string
 	// view, if set, reduces a reply to what the two must agree on.
 	view func(any) any
+	// crashes says that Kafka Connect answers 500 to the mistake, and dataflow 400.
+	crashes bool
 }
 
 // withoutMessage is for refusals in which Kafka Connect quotes Java's own words.
 func withoutMessage(reply any) any { return without(reply, "message") }
+
+// inTaskOrder is for a status whose tasks Kafka Connect lists in any order.
+func inTaskOrder(reply any) any {
+	tasks, _ := reply.(map[string]any)["tasks"].([]any)
+	slices.SortFunc(tasks, func(a, b any) int { return cmp.Compare(fmt.Sprint(a), fmt.Sprint(b)) })
+	return reply
+}
 
 // withoutTasks is for replies that Kafka Connect sends before it has made the tasks.
 func withoutTasks(reply any) any { return without(reply, "tasks") }
@@ -43,8 +53,9 @@ func without(reply any, key string) any {
 func shapeOf(value any) any {
 	switch value := value.(type) {
 	case map[string]any:
+		delete(value, "order") // kept for clients of Kafka 3
 		for key, member := range value {
-			if value[key] = shapeOf(member); key == "value" && value[key] == "<nil>" || key == "default_value" {
+			if value[key] = shapeOf(member); value[key] == "<nil>" { // an unset string
 				value[key] = "string"
 			}
 		}
@@ -68,7 +79,7 @@ var restSteps = []restStep{
 	{request: "GET /connector-plugins/Nothing/config"},
 	{request: "PUT /connector-plugins/CLASS/config/validate", body: `{"name": "NAME", CONFIG}`, view: shapeOf},
 	{request: "PUT /connector-plugins/CLASS/config/validate", body: `{"name": "NAME", "tasks.max": "many", CONFIG}`, view: wrongProperties},
-	{request: "PUT /connector-plugins/CLASS/config/validate", body: `{"name": "NAME"}`, view: withoutMessage},
+	{request: "PUT /connector-plugins/CLASS/config/validate", body: `{"name": "NAME"}`, crashes: true},
 	{request: "PUT /connector-plugins/Nothing/config/validate", body: `{"name": "NAME", CONFIG}`, view: withoutMessage},
 
 	{request: "GET /connectors/NAME"},
@@ -103,8 +114,8 @@ var restSteps = []restStep{
 	{request: "GET /connectors/NAME/tasks/1/status"},
 	{request: "GET /connectors/NAME/tasks/2/status"},
 
-	{request: "POST /connectors/NAME/restart?includeTasks=true&onlyFailed=true"},
-	{request: "POST /connectors/NAME/restart?includeTasks=true"},
+	{request: "POST /connectors/NAME/restart?includeTasks=true&onlyFailed=true", view: inTaskOrder},
+	{request: "POST /connectors/NAME/restart?includeTasks=true", view: inTaskOrder},
 	{request: "GET /connectors/NAME/status"},
 	{request: "POST /connectors/NAME/restart"},
 	{request: "POST /connectors/NAME/tasks/1/restart"},
@@ -189,6 +200,9 @@ func TestConnectAnswersAsKafkaConnectDoes(t *testing.T) {
 				break
 			}
 			want = real.answer(t, step)
+		}
+		if step.crashes {
+			got, want = []any{got[0], want[0]}, []any{http.StatusBadRequest, http.StatusInternalServerError}
 		}
 		if difference := diff.Diff(want, got); difference != "" {
 			t.Errorf("%s %s (-Kafka Connect +dataflow):\n%s", step.request, step.body, difference)

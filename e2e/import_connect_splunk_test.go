@@ -8,7 +8,6 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"fmt"
-	"maps"
 	"os"
 	"slices"
 	"strconv"
@@ -23,16 +22,18 @@ import (
 	"github.com/dataflow/dataflow/nodes/splunk/hectest"
 )
 
-// splunkWorker runs the jar at $DATAFLOW_E2E_SPLUNK_CONNECTOR, which no registry has.
-var splunkWorker = harness.Shared(func(t testing.TB) *harness.Connect {
+var splunkWorker = harness.Shared(func(t testing.TB) *harness.Connect { return startSplunkWorker(t) })
+
+// startSplunkWorker runs the jar at $DATAFLOW_E2E_SPLUNK_CONNECTOR, which no registry has.
+func startSplunkWorker(t testing.TB, jvm ...string) *harness.Connect {
 	jar := os.Getenv("DATAFLOW_E2E_SPLUNK_CONNECTOR")
 	if jar == "" {
 		t.Fatal("set DATAFLOW_E2E_SPLUNK_CONNECTOR to the jar of Splunk Connect for Kafka, with its dependencies inside")
 	}
 	return harness.StartConnect(t, harness.SharedKafka(t), harness.ConnectOptions{
-		Classpath: jar, Properties: map[string]string{"plugin.discovery": "hybrid_warn"},
+		Classpath: jar, JVM: jvm, Properties: map[string]string{"plugin.discovery": "hybrid_warn"},
 	})
-})
+}
 
 var quickConnector = []string{"splunk.validation.disable", "true", "splunk.flush.window", "1", "splunk.hec.ack.poll.interval", "1"}
 
@@ -43,7 +44,7 @@ func TestAnImportResumesWhereTheSplunkConnectorStopped(t *testing.T) {
 				time.Sleep(50 * time.Millisecond) // so that the connector is behind when it is stopped
 				return nil
 			}})
-			config := splunkConnector(harness.SharedKafka(t).Topic(t, 3), hec, append(quickConnector, "splunk.hec.ack.enabled", strconv.FormatBool(ack))...)
+			config := splunkConnector(harness.SharedKafka(t).Topic(t, 3), hec.URL, append(quickConnector, "splunk.hec.ack.enabled", strconv.FormatBool(ack))...)
 			handOver(t, splunkWorker(t), config, func() (texts []string) {
 				for _, e := range hec.Events() {
 					texts = append(texts, e.Text())
@@ -72,6 +73,7 @@ const (
 var hecCases = []hecCase{
 	{name: "text", settings: "splunk.indexes=main splunk.sources=s splunk.sourcetypes=st", values: []string{`{"a": 1.0}`, "é \"q\"\n\t\\", "", "null", "\xff", "tombstone"}},
 	{name: "by topic", settings: "topics=other,TOPIC splunk.indexes=a,b splunk.sources=one splunk.hec.enable.compression=true", values: []string{"x"}},
+	{name: "last commas", settings: "topics=other,TOPIC, splunk.indexes=main, splunk.sources=a,b", values: []string{"x"}},
 	{name: "JSON", settings: asJSON, values: []string{`{"b":[1,2.5,null],"a":{"c":true}}`, `"text"`, `7`, `""`, "tombstone"}},
 	{
 		name: "JSON numbers", settings: asJSON, values: []string{`[1.50,18446744073709551617]`},
@@ -151,13 +153,7 @@ func TestImportsSendWhatTheSplunkConnectorSends(t *testing.T) {
 			harness.Must(t, kafka.Client(t).ProduceSync(context.Background(), c.records(topic)...).FirstErr())
 			send := func(start func(map[string]string)) []string {
 				hec := hectest.Start(t, hectest.Options{LineBreaker: "####"})
-				config := splunkConnector(topic, hec, quickConnector...)
-				for setting := range strings.FieldsSeq(strings.ReplaceAll(c.settings, "TOPIC", topic)) {
-					name, value, _ := strings.Cut(setting, "=")
-					config[name] = value
-				}
-				maps.DeleteFunc(config, func(_, value string) bool { return value == "" })
-				start(config)
+				start(withSettings(splunkConnector(topic, hec.URL, quickConnector...), strings.ReplaceAll(c.settings, "TOPIC", topic)))
 				return awaitEvents(t, hec)
 			}
 			theirs := send(func(config map[string]string) {
@@ -170,6 +166,17 @@ func TestImportsSendWhatTheSplunkConnectorSends(t *testing.T) {
 			}
 		})
 	}
+}
+
+// withSettings adds name=value pairs, with spaces between them. An empty value removes its name.
+func withSettings(config map[string]string, settings string) map[string]string {
+	for setting := range strings.FieldsSeq(settings) {
+		name, value, _ := strings.Cut(setting, "=")
+		if config[name] = value; value == "" {
+			delete(config, name)
+		}
+	}
+	return config
 }
 
 // lastRecord ends each case. It suits every converter, and tells that the rest have been read.

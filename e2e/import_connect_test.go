@@ -78,10 +78,10 @@ func jaasPassword(line string) (string, bool) {
 }
 
 // splunkConnector is a connector with a Unique name, and further names and values in turn.
-func splunkConnector(topic string, hec *hectest.Server, more ...string) map[string]string {
+func splunkConnector(topic, url string, more ...string) map[string]string {
 	config := map[string]string{
 		"name": harness.Unique("splunk"), "connector.class": "com.splunk.kafka.connect.SplunkSinkConnector",
-		"topics": topic, "splunk.hec.uri": hec.URL, "splunk.hec.token": hectest.Token,
+		"topics": topic, "splunk.hec.uri": url, "splunk.hec.token": hectest.Token,
 	}
 	for i := 0; i < len(more); i += 2 {
 		config[more[i]] = more[i+1]
@@ -90,7 +90,7 @@ func splunkConnector(topic string, hec *hectest.Server, more ...string) map[stri
 }
 
 // runConnector imports a connector as a user does, and runs what is printed.
-func runConnector(t *testing.T, kafka *harness.Kafka, config map[string]string) *harness.Process {
+func runConnector(t testing.TB, kafka *harness.Kafka, config map[string]string) *harness.Process {
 	dir := t.TempDir()
 	request, err := json.Marshal(config)
 	harness.Must(t, err)
@@ -115,7 +115,7 @@ func handOver(t *testing.T, worker *harness.Connect, theirs map[string]string, b
 	worker.Delete(t, theirs["name"])
 	produce(1000)
 
-	ours := runConnector(t, kafka, splunkConnector(topic, hec, "name", theirs["name"]))
+	ours := runConnector(t, kafka, splunkConnector(topic, hec.URL, "name", theirs["name"]))
 	harness.Eventually(t, "the import to finish the topic", func() bool { return lag() == 0 && hec.Count() > 0 })
 	ours.Stop(t)
 
@@ -157,7 +157,7 @@ func TestDeadLettersAreConnects(t *testing.T) {
 		&kgo.Record{Topic: topic, Value: []byte(`{"n": "one"}`), Key: []byte("k")},
 		&kgo.Record{Topic: topic, Value: []byte(`{`)},
 	).FirstErr())
-	config := splunkConnector(topic, hec, "value.converter", "org.apache.kafka.connect.json.JsonConverter", "value.converter.schemas.enable", "false",
+	config := splunkConnector(topic, hec.URL, "value.converter", "org.apache.kafka.connect.json.JsonConverter", "value.converter.schemas.enable", "false",
 		"transforms", "n", "transforms.n.type", "org.apache.kafka.connect.transforms.Cast$Value", "transforms.n.spec", "n:int32",
 		"errors.tolerance", "all", "errors.deadletterqueue.topic.name", ours, "errors.deadletterqueue.context.headers.enable", "true")
 	runConnector(t, kafka, config)

@@ -15,7 +15,7 @@ import (
 )
 
 // runImport runs what `dataflow import` prints.
-func runImport(t *testing.T, env []string, args ...string) *harness.Process {
+func runImport(t testing.TB, env []string, args ...string) *harness.Process {
 	dir := t.TempDir()
 	pipeline := harness.Output(t, harness.Binary(t), append([]string{"import"}, args...)...)
 	return harness.Dataflow(t, env, "run", harness.WriteFile(t, dir, "imported.yaml", pipeline), "--data-dir", dir)

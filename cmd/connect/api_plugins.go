@@ -34,7 +34,9 @@ type definition struct {
 	Width         string   `json:"width"`
 	DisplayName   string   `json:"display_name"`
 	Dependents    []string `json:"dependents"`
-	Order         int      `json:"order"`
+	OrderInGroup  int      `json:"order_in_group"`
+	// Order is the name that Kafka 3 gave to OrderInGroup.
+	Order int `json:"order"`
 }
 
 func define(settings []plugins.Setting) []definition {
@@ -42,7 +44,7 @@ func define(settings []plugins.Setting) []definition {
 	for i, s := range settings {
 		definitions[i] = definition{
 			Name: s.Name, Type: s.Type, Required: s.Required, Importance: s.Importance, Documentation: s.Doc,
-			Group: s.Group, Width: "NONE", DisplayName: s.Name, Dependents: []string{}, Order: i + 1,
+			Group: s.Group, Width: "NONE", DisplayName: s.Name, Dependents: []string{}, OrderInGroup: i + 1, Order: i + 1,
 		}
 		if !s.Required {
 			definitions[i].DefaultValue = &s.Default

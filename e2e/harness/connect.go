@@ -32,6 +32,8 @@ type ConnectOptions struct {
 	Properties map[string]string
 	// Classpath holds further jars. Their connectors must be declared as services.
 	Classpath string
+	// JVM holds further options for the worker's JVM.
+	JVM []string
 }
 
 // SharedConnect is a distributed worker on SharedKafka. Give connectors Unique names.
@@ -67,8 +69,8 @@ func StartConnect(t testing.TB, kafka *Kafka, options ConnectOptions) *Connect {
 	if options.Classpath != "" {
 		classpath += string(filepath.ListSeparator) + options.Classpath
 	}
-	c := &Connect{URL: "http://" + address, Process: Start(t, Java(classpath, "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn",
-		"org.apache.kafka.connect.cli."+mode, WriteFile(t, dir, "worker.properties", text.String())))}
+	args := append(options.JVM, "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn", "org.apache.kafka.connect.cli."+mode, WriteFile(t, dir, "worker.properties", text.String()))
+	c := &Connect{URL: "http://" + address, Process: Start(t, Java(classpath, args...))}
 	c.Process.AwaitPort(t, address)
 	Eventually(t, "the worker to be ready", func() bool {
 		status, _ := c.call(t, http.MethodGet, "/health", nil)
