@@ -88,7 +88,7 @@ func (s *Supervisor) prepare(name string, next *compiler.Pipeline) (*step, error
 		if err != nil {
 			return nil, err
 		}
-		st.member = &member{Running: Running{Pipeline: engine.NewPipeline(s.host, name)}, unlock: unlock}
+		st.member = &member{Running: Running{Pipeline: engine.NewPipeline(s.host, name)}, unlock: unlock, removed: make(chan struct{})}
 		st.alive, st.stopped = context.WithCancel(context.Background())
 	}
 	var plan *engine.Plan
@@ -134,6 +134,7 @@ func (s *Supervisor) commit(steps []*step, hash string) (Report, error) {
 		report.add(st.Name(), st.change)
 		if st.next == nil {
 			s.retiring[st.Name()] = st.member
+			close(st.removed)
 			continue
 		}
 		st.Compiled, st.sources, running[st.Name()] = st.next, st.slots, st.member

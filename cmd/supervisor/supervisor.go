@@ -39,6 +39,9 @@ type Supervisor struct {
 	watchers                     sync.WaitGroup
 	done                         chan struct{}
 	finish                       func()
+	// lookout is held by the one watcher that polls for the end of the run. If all
+	// did, the work would grow with the square of the pipelines.
+	lookout chan struct{}
 
 	// reloading and applying are held across I/O, so Stop waits for neither.
 	reloading, applying sync.Mutex
@@ -68,11 +71,15 @@ type member struct {
 	// alive ends once the pipeline has stopped.
 	alive   context.Context
 	stopped context.CancelFunc
+	removed chan struct{}
 }
 
 // New returns a supervisor with no pipelines.
 func New(host *engine.Host, options Options) *Supervisor {
-	s := &Supervisor{host: host, options: options, began: time.Now(), retiring: map[string]*member{}, done: make(chan struct{})}
+	s := &Supervisor{
+		host: host, options: options, began: time.Now(), retiring: map[string]*member{},
+		done: make(chan struct{}), lookout: make(chan struct{}, 1),
+	}
 	s.finish = sync.OnceFunc(func() { close(s.done) })
 	s.stopping, s.beginStop = context.WithCancel(context.Background())
 	s.patience, s.deadline, s.release = engine.DrainContexts(s.stopping, options.DrainTimeout)
@@ -86,8 +93,16 @@ func (s *Supervisor) watch(m *member) {
 	case <-m.Ended():
 	case <-s.stopping.Done():
 	}
-	for wait := time.Millisecond; s.keeps(m); wait = min(2*wait, 25*time.Millisecond) {
-		engine.Sleep(s.stopping, wait)
+	for s.keeps(m) {
+		select {
+		case s.lookout <- struct{}{}:
+			for wait := time.Millisecond; s.keeps(m); wait = min(2*wait, 25*time.Millisecond) {
+				engine.Sleep(s.stopping, wait)
+			}
+			<-s.lookout
+		case <-m.removed:
+		case <-s.stopping.Done():
+		}
 	}
 	err := m.Stop(s.patience, s.deadline)
 	m.stopped()
@@ -108,7 +123,11 @@ func (s *Supervisor) watch(m *member) {
 func (s *Supervisor) keeps(m *member) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if m.Err() != nil {
+	failed := m.Err() != nil
+	for _, other := range s.running {
+		failed = failed || other.Err() != nil
+	}
+	if failed {
 		s.beginStop()
 		s.finish()
 	}

@@ -165,6 +165,36 @@ func TestItOutlastsAnEmptyFolder(t *testing.T) {
 	r.awaitLines(3)
 }
 
+// Whichever of them watches for the end, it hands that on when it is removed.
+func TestFinishedPipelinesCanBeRemovedOneByOne(t *testing.T) {
+	r := newRig(t, false)
+	finish := make(chan struct{})
+	pipelines := []*compiler.Pipeline{r.scripted("last", func(ctx context.Context) error {
+		select {
+		case <-finish:
+		case <-ctx.Done():
+		}
+		return nil
+	})}
+	for i := range 5 {
+		pipelines = append(pipelines, r.compile(fmt.Sprint("p", i), three, printer))
+	}
+	r.apply(pipelines...)
+	r.awaitLines(15)
+	for n := len(pipelines) - 1; n > 1; n-- {
+		r.apply(pipelines[:n]...)
+		pipetest.Eventually(t, "the folder to be released", func() bool {
+			unlock, err := supervisor.Lock(&engine.Host{DataDir: r.host.DataDir}, pipelines[n].Plan.Name)
+			return err == nil && unlock() == nil
+		})
+	}
+	if r.isDone() {
+		t.Fatal("the run has ended")
+	}
+	close(finish)
+	pipetest.Eventually(t, "the end", r.isDone)
+}
+
 func TestOnlyAFirstSourceEndsTheRunByFailing(t *testing.T) {
 	var runs atomic.Int32
 	failing := func(context.Context) error { return fmt.Errorf("failure %d", runs.Add(1)) }
