@@ -31,6 +31,8 @@ func TestReplaceSyncsBeforeItRenames(t *testing.T) {
 	}
 }
 
+func TestSyncDirSyncs(t *testing.T) { expectFailedSync(t, SyncDir(os.DevNull)) }
+
 func expectFailedSync(t *testing.T, err error) {
 	t.Helper()
 	if failed, ok := errors.AsType[*os.PathError](err); !ok || failed.Op != "sync" || !errors.Is(failed, syscall.EINVAL) {

@@ -89,7 +89,8 @@ func TestACoordinatorOutageRepeatsNothing(t *testing.T) {
 	b.produce(numbered(0, 10, 1)...)
 	b.commit(0)
 	commits := b.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.OffsetCommit}, Err: kerr.CoordinatorNotAvailable, Count: -1})
-	r := b.rig().Start(reading("topics: t", "stdout"))
+	// The session must outlast the outage, or the repeats would be right.
+	r := b.rig().Start(strings.Replace(reading("topics: t", "stdout"), "session_timeout: 2s", "session_timeout: 1m", 1))
 	awaitLines(t, r, 10)
 	joins := b.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.JoinGroup}, Observe: true, Count: -1})
 	heartbeats := b.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.Heartbeat}, Err: kerr.CoordinatorNotAvailable, Count: -1})

@@ -38,6 +38,17 @@ func TestKeysChoosePartitionsAsJavaDoes(t *testing.T) {
 
 var produce = []kmsg.Key{kmsg.Produce}
 
+func TestTheSinkWaitsForAllReplicas(t *testing.T) {
+	b, acks := newBroker(t, 1), make(chan int16, 1)
+	b.ControlKey(kmsg.Produce.Int16(), func(request kmsg.Request) (kmsg.Response, error, bool) {
+		b.DropControl()
+		acks <- request.(*kmsg.ProduceRequest).Acks
+		return nil, nil, false
+	})
+	b.rig().Run(writing("topic: t"), "1")
+	same(t, "acks", <-acks, int16(-1))
+}
+
 func TestATopicIsCopiedWhole(t *testing.T) {
 	b := newBroker(t, 1, kfake.SeedTopics(1, "copy"))
 	headers := []kgo.RecordHeader{{Key: "a", Value: []byte{0xff}}, {Key: "a", Value: []byte{}}, {Key: "b"}}

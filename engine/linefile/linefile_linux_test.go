@@ -1,0 +1,41 @@
+package linefile
+
+import (
+	"bytes"
+	"errors"
+	"os"
+	"path/filepath"
+	"syscall"
+	"testing"
+)
+
+func must(t *testing.T, err error) {
+	if err != nil {
+		t.Helper()
+		t.Fatal(err)
+	}
+}
+
+// A limit on the size of files cuts a write short, as a full disk does.
+func TestAWriteThatIsCutShortIsTakenBack(t *testing.T) {
+	const room = 1 << 20
+	path := filepath.Join(t.TempDir(), "file")
+	f, err := Open(path, nil)
+	must(t, err)
+	defer f.Close()
+	must(t, f.Append([]byte("one\n")))
+
+	var usual syscall.Rlimit
+	must(t, syscall.Getrlimit(syscall.RLIMIT_FSIZE, &usual))
+	must(t, syscall.Setrlimit(syscall.RLIMIT_FSIZE, &syscall.Rlimit{Cur: room, Max: usual.Max}))
+	err = f.Append(bytes.Repeat([]byte("long\n"), room))
+	must(t, syscall.Setrlimit(syscall.RLIMIT_FSIZE, &usual))
+	if !errors.Is(err, syscall.EFBIG) {
+		t.Fatalf("got %v, want the write's error", err)
+	}
+
+	must(t, f.Append([]byte("two\n")))
+	if content, _ := os.ReadFile(path); string(content) != "one\ntwo\n" || f.Size() != 8 {
+		t.Errorf("the file holds %.20q, and its size is given as %d", content, f.Size())
+	}
+}
