@@ -56,6 +56,16 @@ func TestWorkersShareConnectorsAndTheirStatus(t *testing.T) {
 	same(t, "topics", r.topics(), []string{storage, "logs"})
 }
 
+func TestNoConnectorMayUseTheWorkersTopic(t *testing.T) {
+	r := newRig(t)
+	w := r.start(inCluster)
+	for property, value := range map[string]string{"topics": "logs, " + storage, "errors.deadletterqueue.topic.name": storage} {
+		w.expect("POST /connectors", creation("x", r.sink(property, value)), 400, property+": "+storage)
+	}
+	w.expect("POST /connectors", creation("x", r.sink("topics", "", "topics.regex", "data.*")), 400, "topics.regex: "+storage)
+	w.expect("POST /connectors", creation("x", r.sink("topics", "", "topics.regex", "data|logs")), 201)
+}
+
 func TestOfRacingCreationsOneWins(t *testing.T) {
 	r := newRig(t)
 	workers := []*server{r.start(inCluster), r.start(inCluster), r.start(inCluster)}

@@ -58,6 +58,7 @@ func Load(workerPath string, connectorPaths []string) (*Worker, error) {
 			return nil, inFile(path, problems)
 		}
 	}
+	w.translator.storage = w.settings.storage
 	return w, nil
 }
 

@@ -76,11 +76,14 @@ type translator struct {
 	// files holds the connectors that the command line names. Only they are trusted
 	// with the worker's files, and only until a request changes them.
 	files map[string]map[string]string
+	// storage is the cluster's topic, if there is a cluster.
+	storage string
 }
 
 func (t *translator) compile(config map[string]string) (*compiler.Pipeline, error) {
 	name := pipelineName(config["name"])
-	result, err := plugins.Translate(config, t.worker, plugins.Options{Live: true, Untrusted: !maps.Equal(config, t.files[config["name"]])})
+	options := plugins.Options{Live: true, Untrusted: !maps.Equal(config, t.files[config["name"]]), OwnTopic: t.storage}
+	result, err := plugins.Translate(config, t.worker, options)
 	if err != nil {
 		return nil, err
 	}

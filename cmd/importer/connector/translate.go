@@ -21,15 +21,14 @@ type Options struct {
 	// Untrusted is for a connector that came in a request. It may name only the files
 	// that the worker allows, and cannot send the worker's login to other servers.
 	Untrusted bool
-	// Name is the pipeline's name. By default it is made from the connector's.
-	Name string
+	// OwnTopic is the worker's, which no connector may read or write.
+	OwnTopic string
 }
 
 // Result is a pipeline that compiles.
 type Result struct {
 	// YAML holds variables in place of secrets.
-	YAML   []byte
-	Plugin *Plugin
+	YAML []byte
 	// Environment is the one to compile a Live pipeline in. It has the pipeline's
 	// secrets as its only variables.
 	Environment dsl.Environment
@@ -49,7 +48,7 @@ type translation struct {
 
 func newTranslation(config, worker map[string]string, options Options) *translation {
 	t := &translation{
-		Pipeline: importer.NewPipeline(cmp.Or(options.Name, config["name"])), Options: options,
+		Pipeline: importer.NewPipeline(config["name"]), Options: options,
 		variables: map[string]string{}, files: map[string]string{},
 	}
 	t.connector = &properties{t: t, values: config, used: map[string]bool{}}
@@ -63,33 +62,34 @@ func Translate(config, worker map[string]string, options Options) (*Result, erro
 	t := newTranslation(config, worker, options)
 	if len(config)+len(worker) > maxItems {
 		t.Refuse("", "there can be at most %d properties", maxItems)
-		return t.finish(nil)
+		return t.finish()
 	}
 	class := t.connector.get("connector.class").required()
 	plugin := FindPlugin(class.text())
 	if plugin == nil {
 		class.refuse("there is no connector `%s`: dataflow has %s and %s", class.written, splunkClass, jmxClass)
-		return t.finish(nil)
+		return t.finish()
 	}
 	t.connector.define(plugin.Definitions())
 	if tasks := t.connector.peek("tasks.max"); !tasks.deferred() && tasks.int(1) < 1 {
 		tasks.refuse("it must be at least 1")
 	}
 	plugin.translate(t)
+	t.guardOwnTopic()
 	t.explainUnused(plugin)
-	return t.finish(plugin)
+	return t.finish()
 }
 
 // WorkerConnection makes a Live pipeline whose source, `records`, connects to Kafka
 // as the worker itself does.
 func WorkerConnection(worker map[string]string) (*Result, error) {
-	t := newTranslation(nil, worker, Options{Live: true, Name: "worker"})
+	t := newTranslation(nil, worker, Options{Live: true})
 	source := t.Source(sinkSource, "kafka")
 	client{t: t, layers: []scope{{t.worker, ""}}}.connect(source)
 	source.Set("topics", importer.Fixed("unused"))
 	source.Set("group", importer.Fixed("unused"))
 	t.Sink("nowhere", "discard", sinkSource)
-	return t.finish(nil)
+	return t.finish()
 }
 
 // ResolveWorker returns a worker's properties with what its config providers give.
@@ -101,8 +101,8 @@ func ResolveWorker(worker map[string]string) (map[string]string, error) {
 	return resolved, t.Err()
 }
 
-func (t *translation) finish(plugin *Plugin) (*Result, error) {
-	result, err := &Result{Plugin: plugin}, error(nil)
+func (t *translation) finish() (*Result, error) {
+	result, err := &Result{}, error(nil)
 	if t.Live {
 		result.Environment = environment(t.variables, t.files)
 		result.YAML, err = t.RenderIn(result.Environment)
@@ -116,6 +116,22 @@ func (t *translation) finish(plugin *Plugin) (*Result, error) {
 		return nil, problems
 	}
 	return result, err
+}
+
+// guardOwnTopic keeps the secrets of every connector from being sent on by one.
+func (t *translation) guardOwnTopic() {
+	if t.OwnTopic == "" {
+		return
+	}
+	const why = "%s is the workers' own topic, and holds the secrets of every connector: leave it out"
+	for _, name := range []string{"topics", "topic", "errors.deadletterqueue.topic.name"} {
+		if p := t.connector.peek(name); slices.Contains(commaList(p.value), t.OwnTopic) {
+			p.refuse(why, t.OwnTopic)
+		}
+	}
+	if pattern := t.connector.peek("topics.regex"); matchesWhole(pattern.value, t.OwnTopic) {
+		pattern.refuse(why+" of the pattern", t.OwnTopic)
+	}
 }
 
 func environment(variables, files map[string]string) dsl.Environment {
