@@ -19,7 +19,6 @@ import (
 	"github.com/dataflow/dataflow/cmd/admin"
 	"github.com/dataflow/dataflow/cmd/importer"
 	plugins "github.com/dataflow/dataflow/cmd/importer/connector"
-	"github.com/dataflow/dataflow/cmd/loader"
 	"github.com/dataflow/dataflow/cmd/supervisor"
 )
 
@@ -35,17 +34,17 @@ type Worker struct {
 // Load reads a worker file. With connector files, or without a group.id, the
 // worker stands alone and stores nothing.
 func Load(workerPath string, connectorPaths []string) (*Worker, error) {
-	properties, err := readFile(workerPath, importer.ReadProperties)
+	properties, err := importer.ReadFile(workerPath, importer.ReadProperties)
 	if err != nil {
 		return nil, err
 	}
 	w := &Worker{translator: &translator{worker: properties, files: map[string]map[string]string{}}}
 	if w.settings, err = readSettings(properties); err != nil {
-		return nil, inFile(workerPath, err)
+		return nil, importer.InFile(workerPath, err)
 	}
 	for _, path := range connectorPaths {
 		w.settings.storage = ""
-		config, err := readFile(path, plugins.Read)
+		config, err := importer.ReadFile(path, plugins.Read)
 		if err != nil {
 			return nil, err
 		}
@@ -55,28 +54,11 @@ func Load(workerPath string, connectorPaths []string) (*Worker, error) {
 		}
 		config["name"], w.translator.files[name] = name, config
 		if problems := w.translator.check(config, nil); problems != nil {
-			return nil, inFile(path, problems)
+			return nil, importer.InFile(path, problems)
 		}
 	}
 	w.translator.storage = w.settings.storage
 	return w, nil
-}
-
-func readFile(path string, parse func([]byte) (map[string]string, error)) (map[string]string, error) {
-	content, err := loader.Read(path)
-	if err != nil {
-		return nil, err
-	}
-	values, err := parse(content)
-	if err != nil {
-		return nil, inFile(path, err)
-	}
-	return values, nil
-}
-
-// inFile names a file on each line of an error.
-func inFile(path string, err error) error {
-	return fmt.Errorf("%s: %s", path, strings.ReplaceAll(strings.TrimSpace(err.Error()), "\n", "\n"+path+": "))
 }
 
 // Port is that of the first listener.

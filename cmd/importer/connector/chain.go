@@ -16,7 +16,7 @@ type chain struct {
 	nodes []string
 	// open is the last node if that is a `map`, and steps are its steps.
 	open  *importer.Map
-	steps importer.List
+	steps importer.Steps
 
 	// key is nil if the key reaches nothing, so that it need not be read.
 	key, value *side
@@ -92,13 +92,8 @@ func (c *chain) step(action string, value importer.Value, conditions ...string) 
 	if c.open == nil {
 		c.open = c.node("edited", "map")
 	}
-	step := &importer.Map{}
-	entry := step.Set(action, value)
-	if condition := allOf(conditions...); condition != "" {
-		step.Set("when", importer.Raw(condition))
-	}
-	c.steps = append(c.steps, step)
-	c.open.Set("steps", c.steps)
+	entry := c.steps.Add(action, value, allOf(conditions...))
+	c.open.Set("steps", importer.List(c.steps))
 	return entry
 }
 

@@ -37,7 +37,7 @@ func (p property) timeZone() string {
 	}
 	// Java takes these for regions, summer time included.
 	id = cmp.Or(map[string]string{
-		"PST": "America/Los_Angeles", "CST": "America/Chicago", "AST": "America/Anchorage", "ECT": "Europe/Paris", "IST": "Asia/Kolkata",
+		"PST": "America/Los_Angeles", "CST": "America/Chicago", "AST": "America/Anchorage", "ECT": "Europe/Paris", "IST": "Asia/Kolkata", //nolint:misspell // a zone
 		"BST": "Asia/Dhaka", "CTT": "Asia/Shanghai", "JST": "Asia/Tokyo", "AET": "Australia/Sydney", "NST": "Pacific/Auckland",
 	}[id], id)
 	if _, err := time.LoadLocation(id); err != nil {

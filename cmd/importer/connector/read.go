@@ -5,12 +5,9 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
-	"os"
 	"strings"
 
 	"github.com/dataflow/dataflow/cmd/importer"
-	"github.com/dataflow/dataflow/dsl"
 )
 
 // Config is a connector's properties.
@@ -85,11 +82,11 @@ func ImportFiles(paths ...string) ([]byte, error) {
 	var config, worker map[string]string
 	var configPath, workerPath string
 	for _, path := range paths {
-		values, err := readFile(path)
+		values, err := importer.ReadFile(path, Read)
 		_, isConnector := values["connector.class"]
 		switch {
 		case err != nil:
-			return nil, fmt.Errorf("%s: %w", path, dsl.Cause(err))
+			return nil, err
 		case isConnector && config == nil:
 			config, configPath = values, path
 		case isConnector:
@@ -117,17 +114,4 @@ func ImportFiles(paths ...string) ([]byte, error) {
 		located[i] = fmt.Errorf("%s: %w", path, problem)
 	}
 	return nil, errors.Join(located...)
-}
-
-func readFile(path string) (map[string]string, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	content, err := io.ReadAll(io.LimitReader(file, importer.MaxFileBytes+1))
-	if err != nil {
-		return nil, err
-	}
-	return Read(content)
 }

@@ -101,8 +101,8 @@ func ResolveWorker(worker map[string]string) (map[string]string, error) {
 	return resolved, t.Err()
 }
 
-func (t *translation) finish() (*Result, error) {
-	result, err := &Result{}, error(nil)
+func (t *translation) finish() (result *Result, err error) {
+	result = &Result{}
 	if t.Live {
 		result.Environment = environment(t.variables, t.files)
 		result.YAML, err = t.RenderIn(result.Environment)

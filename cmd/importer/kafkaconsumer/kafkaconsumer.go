@@ -47,7 +47,7 @@ func Import(paths []string, options Options) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	if c.properties, err = readProperties(path); err != nil {
+	if c.properties, err = importer.ReadFile(path, importer.ReadProperties); err != nil {
 		return nil, err
 	}
 	c.About("Imported from kafka-consumer's %s.", filepath.Base(path))
@@ -89,18 +89,6 @@ func (c *conversion) locate(paths []string) (string, error) {
 func isDir(path string) bool {
 	info, err := os.Stat(path)
 	return err == nil && info.IsDir()
-}
-
-func readProperties(path string) (map[string]string, error) {
-	text, err := importer.ReadText(path)
-	if err != nil {
-		return nil, err
-	}
-	properties, err := importer.ReadProperties([]byte(text))
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
-	}
-	return properties, nil
 }
 
 func (c *conversion) get(key string) string {

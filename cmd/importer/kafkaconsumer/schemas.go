@@ -48,7 +48,7 @@ func (c *conversion) addAvroSource(topics []topic) []schema {
 }
 
 func (c *conversion) readSchemas() (schemas []schema) {
-	ids, err := readProperties(c.idsPath)
+	ids, err := importer.ReadFile(c.idsPath, importer.ReadProperties)
 	if err != nil {
 		c.Refuse("", "the Avro topics need their schema ids: %v", err)
 	} else if len(ids) == 0 {
