@@ -73,7 +73,7 @@ const (
 var hecCases = []hecCase{
 	{name: "text", settings: "splunk.indexes=main splunk.sources=s splunk.sourcetypes=st", values: []string{`{"a": 1.0}`, "é \"q\"\n\t\\", "", "null", "\xff", "tombstone"}},
 	{name: "by topic", settings: "topics=other,TOPIC splunk.indexes=a,b splunk.sources=one splunk.hec.enable.compression=true", values: []string{"x"}},
-	{name: "last commas", settings: "topics=other,TOPIC, splunk.indexes=main, splunk.sources=a,b", values: []string{"x"}},
+	{name: "last commas", settings: "topics=other,TOPIC splunk.indexes=main, splunk.sources=a,b,", values: []string{"x"}},
 	{name: "JSON", settings: asJSON, values: []string{`{"b":[1,2.5,null],"a":{"c":true}}`, `"text"`, `7`, `""`, "tombstone"}},
 	{
 		name: "JSON numbers", settings: asJSON, values: []string{`[1.50,18446744073709551617]`},
