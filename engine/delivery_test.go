@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -30,6 +31,24 @@ sinks: {out: {type: server, inputs: [wanted], to: "{{ to }}"}}`)
 	f.await("the later events", func() bool { return len(f.got("up")) == 2 && len(f.Rejected()) == 1 })
 	if err := f.Kill(); !errors.Is(err, engine.ErrDrainTimeout) || f.committed.Load() != 1 {
 		t.Fatalf("committed %d events, and stopping said %v", f.committed.Load(), err)
+	}
+}
+
+func TestAnEventIsFinishedOnlyOnceEverySinkHasIt(t *testing.T) {
+	for _, servers := range [][]any{{"up", "dead"}, {"dead", "up"}} {
+		t.Run(fmt.Sprint(servers), func(t *testing.T) {
+			f := newFixture(t)
+			f.Start(fmt.Sprintf(`
+sources: {in: {type: feed}}
+sinks: {a: {type: server, inputs: [in], name: %s}, b: {type: server, inputs: [in], name: %s}}`, servers...))
+			f.feed(numbered(0, 10), 10)
+			f.await("one sink to finish", func() bool {
+				return len(f.got("up")) == 10 && f.Node("a").Queue.Events+f.Node("b").Queue.Events == 10
+			})
+			if err := f.Kill(); !errors.Is(err, engine.ErrDrainTimeout) || f.committed.Load() != 0 {
+				t.Errorf("committed %d events, and stopping said %v", f.committed.Load(), err)
+			}
+		})
 	}
 }
 
@@ -112,6 +131,19 @@ func TestDeadSinkHoldsTheSourceAtItsQueue(t *testing.T) {
 	f.awaitCommitted(len(events))
 	f.expect(f.got("up"), events)
 	f.await("recovery", func() bool { return f.Node("out").Fault == nil })
+}
+
+func TestAFewSurvivorsPinOnlyTheirOwnBytes(t *testing.T) {
+	f := newFixture(t)
+	f.Start(`
+sources: {in: {type: feed}}
+transforms: {few: {type: filter, inputs: [in], when: n % 1000 == 0}}
+sinks: {out: {type: server, inputs: [few], name: dead}}`)
+	f.feed(numbered(0, 10_000), 1000)
+	f.await("the source to be read", func() bool { return f.sent.Load() == 10_000 })
+	if q := f.Node("out").Queue; q.Events != 10 || q.Bytes > 100<<10 {
+		t.Errorf("the queue is %+v", q)
+	}
 }
 
 func TestDeadSinkThatDropsHoldsNothingBack(t *testing.T) {
@@ -208,13 +240,32 @@ func TestRateLimitHoldsTheFlow(t *testing.T) {
 	}
 }
 
+// deliverEncodingAhead delivers one batch, and checks how many of its events were
+// encoded before any was answered.
+func (f *fixture) deliverEncodingAhead(events []string, most int64) {
+	f.t.Helper()
+	ahead := sync.OnceValue(f.encoded.Load)
+	f.answerWith(func(ctx context.Context, server string, r *engine.Request) engine.Result {
+		ahead()
+		return f.accept(ctx, server, r)
+	})
+	f.feed(events, len(events))
+	f.awaitCommitted(len(events))
+	if f.expect(sorted(f.got("up")), events); ahead() > most {
+		f.t.Errorf("%d events were encoded ahead, want at most %d", ahead(), most)
+	}
+}
+
 func TestMoreDestinationsThanTheCapWait(t *testing.T) {
 	f := newFixture(t)
 	f.Start(toSink(`to: "{{ n }}", concurrency: 16`))
-	events := numbered(0, engine.MaxDestinations+500)
-	f.feed(events, len(events))
-	f.awaitCommitted(len(events))
-	f.expect(sorted(f.got("up")), events)
+	f.deliverEncodingAhead(numbered(0, engine.MaxDestinations+500), engine.MaxDestinations+100)
+}
+
+func TestEncodedRequestsTakeNoMoreThanTheQueue(t *testing.T) {
+	f := newFixture(t)
+	f.Start(toSink(`to: "{{ n }}", pad: 10000, queue: {max_bytes: 100000}`))
+	f.deliverEncodingAhead(numbered(0, 500), 20)
 }
 
 func TestSinkRejectionsAreFinishedOnlyDownstream(t *testing.T) {

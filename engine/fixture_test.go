@@ -37,6 +37,7 @@ type fixture struct {
 	batches   chan []string
 	sent      atomic.Int64 // events that the engine has taken
 	committed atomic.Int64 // the finished prefix, in events
+	encoded   atomic.Int64 // calls of a server's encoder
 	more      bool
 
 	mu       sync.Mutex
@@ -174,6 +175,8 @@ func (feed) Close() error { return nil }
 type serverConfig struct {
 	Name string       `yaml:"name"`
 	To   dsl.Template `yaml:"to"`
+	// Pad is how many bytes the encoder adds to each event.
+	Pad int `yaml:"pad"`
 	spec.Network
 }
 
@@ -183,8 +186,11 @@ func (c *serverConfig) Compile(ctx *spec.Context) spec.Sink {
 	to := ctx.Setting("to", c.To)
 	return spec.Sink{
 		Delivery: c.Delivery(),
-		NewEncoder: func(*engine.Env) engine.Encoder {
+		NewEncoder: func(env *engine.Env) engine.Encoder {
+			f := fixtureOf(env)
 			return engine.EncoderFunc(func(v *event.View, item *engine.Item) error {
+				f.encoded.Add(1)
+				item.Body = append(item.Body, make([]byte, c.Pad)...)
 				destination, err := to.Text(v)
 				item.Body, item.Destination, item.FromEvent = v.AppendJSON(item.Body), append(item.Destination, destination...), to.FromEvent(destination)
 				return err

@@ -28,6 +28,20 @@ func TestReloadMendsASinkWithAFullQueue(t *testing.T) {
 	}
 }
 
+func TestAReloadSendsUnsentEventsTheNewWay(t *testing.T) {
+	f, events := newFixture(t), numbered(0, 10)
+	f.more = true
+	f.answerWith(func(ctx context.Context, _ string, r *engine.Request) engine.Result {
+		return f.accept(ctx, r.Destination, r)
+	})
+	f.Start(toSink(`to: old, batch: {linger: 1h}`))
+	f.feed(events, len(events))
+	f.await("an open request", func() bool { return f.encoded.Load() == 10 })
+	f.Reload(toSink(`to: new`))
+	f.awaitCommitted(len(events))
+	f.expect(f.got("new"), events)
+}
+
 func TestRemovedSinkRejectsWhatItCannotDeliver(t *testing.T) {
 	f := newFixture(t)
 	f.Start(toSink(`name: dead`))

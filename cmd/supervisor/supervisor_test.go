@@ -12,6 +12,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"go.uber.org/goleak"
 
@@ -218,6 +219,19 @@ func TestOnlyAFirstSourceEndsTheRunByFailing(t *testing.T) {
 			t.Error("the run has ended")
 		}
 	}
+}
+
+func TestStopLeavesBehindASourceThatIgnoresIt(t *testing.T) {
+	r, stuck := newRig(t, false), make(chan struct{})
+	defer close(stuck)
+	r.Supervisor = supervisor.New(r.host, supervisor.Options{DrainTimeout: 50 * time.Millisecond})
+	r.apply(r.scripted("p", func(context.Context) error { <-stuck; return nil }))
+	var stopped atomic.Bool
+	go func() {
+		_ = r.Stop()
+		stopped.Store(true)
+	}()
+	pipetest.Eventually(t, "the stop", stopped.Load)
 }
 
 func TestApplyIsAllOrNothingAcrossPipelines(t *testing.T) {

@@ -41,6 +41,7 @@ var cases = []struct {
 	{"event-bytes", 100_000, large},
 	{"destinations-http", 100, scattered("type: http, url: '${URL}/{{ to }}'")},
 	{"destinations-file", 100, scattered("type: file, path: 'out/{{ to }}.log'")},
+	{"destinations-file-tuned", 100, scattered("type: file, path: 'out/{{ to }}.log', max_open_files: 1000, queue: {max_bytes: 128MiB}")},
 	{"pipelines", 50, pipelines},
 }
 
