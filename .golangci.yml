@@ -1,6 +1,6 @@
 version: "2"
 run:
-  build-tags: [e2e, soak]
+  build-tags: [e2e, soak, splunkconnector]
 linters:
   default: standard
   enable: [bodyclose, copyloopvar, errorlint, misspell, nilerr, revive, unconvert, usestdlibvars, wastedassign]
