@@ -81,6 +81,14 @@ func (h *Health) Recover() {
 	}
 }
 
+// Forget drops the fault of a node that has stopped, which is no recovery.
+func (h *Health) Forget() {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.fault.Store(nil)
+	h.causes, h.lastLog = nil, time.Time{}
+}
+
 // Fault returns the present fault, or nil.
 func (h *Health) Fault() *Fault { return h.fault.Load() }
 

@@ -25,7 +25,11 @@ func TestAFaultIsLoggedOnceForEachCause(t *testing.T) {
 		h.Recover()
 		h.Trouble(errors.New("flapping"))
 		h.Recover()
-		for text, want := range map[string]int{"reset on": 1, "wrong token": 1, "wrong index": 1, "recovered": 1, "flapping": 0} {
+		for range 2 {
+			h.Forget()
+			h.Trouble(errors.New("still down"))
+		}
+		for text, want := range map[string]int{"reset on": 1, "wrong token": 1, "wrong index": 1, "recovered": 1, "flapping": 0, "still down": 2} {
 			if got := strings.Count(log.String(), text); got != want {
 				t.Errorf("%q is there %d times, want %d:\n%s", text, got, want, &log)
 			}

@@ -80,7 +80,7 @@ func (s *source) Run(ctx context.Context, out engine.Outlet) error {
 	s.health.Trouble(fmt.Errorf("%w; the source has stopped until the next reload", err))
 	out.Flush()
 	<-ctx.Done()
-	s.health.Recover()
+	s.health.Forget()
 	return nil
 }
 

@@ -147,7 +147,7 @@ type consumer struct {
 func (c *consumer) Run(ctx context.Context, out engine.Outlet) error {
 	ctx, stop := context.WithCancel(ctx)
 	c.faults = &faults{health: c.env.Health, present: map[any]error{}}
-	defer c.env.Health.Recover()
+	defer c.env.Health.Forget()
 	c.subscription, c.reader = newSubscription(), newReader(ctx, c, out)
 	c.reader.tasks.Go(func() { c.watchTopics(ctx) })
 	defer c.reader.tasks.Wait()
