@@ -16,6 +16,21 @@ func must(t *testing.T, err error) {
 	}
 }
 
+func TestFilesAndFoldersAreTheOwnersAlone(t *testing.T) {
+	defer syscall.Umask(syscall.Umask(0))
+	dir := t.TempDir()
+	f, err := Open(filepath.Join(dir, "a", "appended"), nil)
+	must(t, err)
+	must(t, f.Close())
+	must(t, Replace(filepath.Join(dir, "b", "replaced"), nil))
+	for name, want := range map[string]os.FileMode{"a": 0o700, "a/appended": 0o600, "b": 0o700, "b/replaced": 0o600} {
+		info, err := os.Stat(filepath.Join(dir, name))
+		if must(t, err); info.Mode().Perm() != want {
+			t.Errorf("%s has the mode %o", name, info.Mode().Perm())
+		}
+	}
+}
+
 // A limit on the size of files cuts a write short, as a full disk does.
 func TestAWriteThatIsCutShortIsTakenBack(t *testing.T) {
 	const room = 1 << 20
