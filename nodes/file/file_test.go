@@ -218,6 +218,27 @@ func TestFollowReadsWhatWasPackedUnread(t *testing.T) {
 	r.await("one", long, "two", "three", "four", "five", "six")
 }
 
+// A rotated file stays on record for a while, under an inode that packing frees.
+func TestFollowTellsArchivesOnRecordFromTheirSuccessors(t *testing.T) {
+	r := newRig(t)
+	r.append("a.log", "one\n")
+	r.Start(following)
+	r.await("one")
+	r.pack("a.log.3.gz", 3*time.Hour)
+	r.append("a.log", "two\n")
+	r.await("one", "two")
+	r.must(r.Stop(pipetest.Patience))
+	r.append("a.log", "three\n")
+	r.pack("a.log.2.gz", 2*time.Hour)
+	r.append("a.log", "four\n")
+	r.pack("a.log.1.gz", time.Hour)
+	r.append("a.log", "five\n")
+	r.Start(following)
+	if r.await("one", "two", "three", "four", "five"); strings.Contains(r.Stderr.String(), "is gone") {
+		t.Errorf("the log is %s", r.Stderr.String())
+	}
+}
+
 func TestFollowSaysWhatItCannotRecover(t *testing.T) {
 	for says, spoil := range map[string]func(rig){
 		"a followed file is gone": func(r rig) { r.must(os.Remove(r.path("a.log.1.gz"))) },

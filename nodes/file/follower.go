@@ -74,6 +74,7 @@ func (w *follower) Run(ctx context.Context, out engine.Outlet) error {
 	}()
 
 	err = w.scan(saved == nil && w.Start == "end")
+	w.locate()
 	for ctx.Err() == nil {
 		more, readErr := w.readAll(ctx, out)
 		if fault := errors.Join(err, readErr); fault != nil && ctx.Err() == nil {
@@ -183,6 +184,27 @@ func (w *follower) scan(fromEnd bool) (err error) {
 	return err
 }
 
+// locate finds every file before any is read. A saved inode may be another file's by
+// now, and would hide that one, or leave its own to be read again as a successor.
+func (w *follower) locate() {
+	taken := map[identity]*followed{}
+	var moved []*followed
+	for _, f := range w.files {
+		if same, err := f.reopen(f.name, false); same || err != nil && !errors.Is(err, fs.ErrNotExist) {
+			taken[identity{f.device, f.Inode}] = f
+		} else {
+			moved = append(moved, f)
+		}
+		f.close()
+	}
+	for _, f := range moved {
+		if !w.lose(f, taken) {
+			taken[identity{f.device, f.Inode}] = f
+		}
+		f.close()
+	}
+}
+
 // mayBeCopy is reason to put a new file off. If the original is then truncated, the
 // copy takes its place, and is not read from its start.
 func (w *follower) mayBeCopy(path string, info os.FileInfo) bool {
@@ -237,8 +259,7 @@ func (w *follower) readOne(ctx context.Context, out engine.Outlet, f *followed) 
 		}
 		if same, err := f.reopen(f.name, false); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return false, err
-		} else if !same && w.lose(f) {
-			w.env.Log.Warn("a followed file is gone, and with it any lines after the last one read", "path", f.Path, "line", f.Line)
+		} else if !same && w.lose(f, w.byIdentity()) {
 			return true, nil
 		}
 	}
@@ -247,7 +268,7 @@ func (w *follower) readOne(ctx context.Context, out engine.Outlet, f *followed) 
 	atEnd, err = f.read(ctx, out, w.Source, last)
 	switch {
 	case errors.Is(err, errReplaced):
-		return w.lose(f), nil
+		return w.lose(f, w.byIdentity()), nil
 	case errors.Is(err, errDamaged):
 		w.env.Log.Error("gave up the rest of a rotated file", "path", f.name, "line", f.Line, "error", err)
 		w.succeed(f)
@@ -263,8 +284,11 @@ func (w *follower) readOne(ctx context.Context, out engine.Outlet, f *followed) 
 
 // lose deals with a file that is no longer where it was: its unread lines may be
 // in a rotated file nearby, and its name may now hold another file.
-func (w *follower) lose(f *followed) (ended bool) {
-	if f.matched, f.size = false, -1; !f.relocate(w.byIdentity()) {
+func (w *follower) lose(f *followed, taken map[identity]*followed) (ended bool) {
+	if f.matched, f.size = false, -1; !f.relocate(f.name, taken) && !f.relocate(f.Path, taken) {
+		if f.file == nil {
+			w.env.Log.Warn("a followed file is gone, and with it any lines after the last one read", "path", f.Path, "line", f.Line)
+		}
 		f.close()
 		f.ended = true
 	}

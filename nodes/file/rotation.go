@@ -52,10 +52,10 @@ func (f *followed) reopen(name string, copies bool) (bool, error) {
 	return true, nil
 }
 
-// relocate looks beside the file's last name for where rotation has moved, copied
+// relocate looks beside a name that the file had for where rotation has moved, copied
 // or packed it. taken holds the files that are followed already.
-func (f *followed) relocate(taken map[identity]*followed) bool {
-	last := resolved(f.name)
+func (f *followed) relocate(former string, taken map[identity]*followed) bool {
+	last := resolved(former)
 	var archives []os.FileInfo
 	for name, info := range filesBeside(last) {
 		id := identify(name, info)
