@@ -78,11 +78,11 @@ var jobs = []job{
 		dataflow("dataflow, raw endpoint", "filter-hec", "ENDPOINT=raw"),
 		dataflow("dataflow, gzip", "filter-hec", "COMPRESSION=gzip"),
 		{name: "dataflow, TLS", program: "dataflow", config: filterHEC.config, secure: true, env: []string{"TLS=true"}},
-		peer("fluent-bit", "fluent-bit-filter-hec.conf"), peer("bento", "bento-filter-hec.yaml"), peer("otelcol", "otelcol-filter-hec.yaml"),
+		peer("fluent-bit", "fluent-bit-filter-hec.conf"), peer("bento", "bento-filter-hec.yaml"), peer("vector", "vector-filter-hec.yaml"), peer("otelcol", "otelcol-filter-hec.yaml"),
 	}},
 	{name: "edit-hec", events: 1_000_000, record: logRecord, survives: apiNotDebug, to: viaHTTP, holds: []string{`"route":"`, `"slow":`, `"sourcetype":"`}, lacks: []string{"user_agent"}, entrants: []entrant{
 		roughFloor, dataflow("dataflow", "edit-hec"),
-		peer("fluent-bit", "fluent-bit-edit-hec.conf"), peer("bento", "bento-edit-hec.yaml"),
+		peer("fluent-bit", "fluent-bit-edit-hec.conf"), peer("bento", "bento-edit-hec.yaml"), peer("vector", "vector-edit-hec.yaml"),
 	}},
 	// The connector cannot filter, so here every event is sent.
 	{name: "connect-hec", events: 4_000_000, record: logRecord, survives: all, to: viaHTTP, holds: []string{`"index":"main"`, `"time":`}, entrants: []entrant{
@@ -93,7 +93,7 @@ var jobs = []job{
 		linesFloor, dataflow("dataflow", "influx"), peer("telegraf", "telegraf-influx.conf"),
 	}},
 	{name: "avro-hec", events: 1_000_000, record: logRecord, survives: all, to: viaHTTP, convertTo: "avro", schema: "log.avsc", holds: []string{`"user_agent":"`}, entrants: []entrant{
-		dataflow("dataflow", "decode-hec"), peer("bento", "bento-avro-hec.yaml"),
+		dataflow("dataflow", "decode-hec"), peer("bento", "bento-avro-hec.yaml"), peer("vector", "vector-avro-hec.yaml"),
 	}},
 	{name: "protobuf-hec", events: 1_000_000, record: logRecord, survives: all, to: viaHTTP, convertTo: "protobuf", schema: "log.proto", entrants: []entrant{
 		dataflow("dataflow", "decode-hec"),
@@ -105,14 +105,14 @@ var jobs = []job{
 		roughFloor, {name: "dataflow", program: "dataflow", config: "../../pipelines/honeykaf.yaml"},
 	}},
 	{name: "kafka-kafka", events: 1_000_000, record: logRecord, survives: notDebug, holds: []string{`"user_agent":"`}, lacks: []string{`"offset"`}, entrants: []entrant{
-		dataflow("dataflow", "kafka-kafka"), peer("fluent-bit", "fluent-bit-kafka-kafka.conf"), peer("bento", "bento-kafka-kafka.yaml"),
+		dataflow("dataflow", "kafka-kafka"), peer("fluent-bit", "fluent-bit-kafka-kafka.conf"), peer("bento", "bento-kafka-kafka.yaml"), peer("vector", "vector-kafka-kafka.yaml"),
 	}},
 	{name: "syslog-kafka", events: 1_000_000, record: syslogLine, survives: all, from: viaTCP, holds: []string{`"checkout"`, `"ID47"`}, entrants: []entrant{
-		dataflow("dataflow", "syslog-kafka"), peer("fluent-bit", "fluent-bit-syslog-kafka.conf"), peer("bento", "bento-syslog-kafka.yaml"),
+		dataflow("dataflow", "syslog-kafka"), peer("fluent-bit", "fluent-bit-syslog-kafka.conf"), peer("bento", "bento-syslog-kafka.yaml"), peer("vector", "vector-syslog-kafka.yaml"),
 		peer("telegraf", "telegraf-syslog-kafka.conf"),
 	}},
 	{name: "file-parse-file", events: 1_000_000, record: accessLine, survives: all, from: viaFile, to: viaFile, holds: []string{`"method":"GET"`, `"status":20`}, entrants: []entrant{
-		dataflow("dataflow", "file-parse-file"), peer("fluent-bit", "fluent-bit-file-parse-file.conf"), peer("bento", "bento-file-parse-file.yaml"),
+		dataflow("dataflow", "file-parse-file"), peer("fluent-bit", "fluent-bit-file-parse-file.conf"), peer("bento", "bento-file-parse-file.yaml"), peer("vector", "vector-file-parse-file.yaml"),
 	}},
 	{name: "file-discard", events: 2_000_000, record: logRecord, survives: notDebug, from: viaFile, to: nowhere, entrants: []entrant{
 		dataflow("dataflow", "file-discard"),

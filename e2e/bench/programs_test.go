@@ -57,6 +57,8 @@ func (e entrant) command(b *testing.B, env []string) *exec.Cmd {
 		return exec.Command("java", "-Xms256m", "-Xmx2g", "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn",
 			"-cp", harness.ConnectClasspath(b)+string(filepath.ListSeparator)+path,
 			"org.apache.kafka.connect.cli.ConnectStandalone", expand(b, workerFile, env), expand(b, e.config, env))
+	case "vector": // which leaves variables alone by default
+		return exec.Command(path, "--config", expand(b, e.config, env))
 	default:
 		return exec.Command(path, "--config", e.config)
 	}

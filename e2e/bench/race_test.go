@@ -134,7 +134,8 @@ func (in *input) run(b *testing.B, e entrant) result {
 	case e.unchecked:
 		done = func() bool { return quietSince(server, time.Second) }
 	case in.to == viaKafka:
-		topic := in.kafka.Topic(b, 6)
+		// A record that carries its event's old timestamp would soon expire.
+		topic := in.kafka.Topic(b, 6, "retention.ms", "-1")
 		env = append(env, "OUTPUT_TOPIC="+topic)
 		written := in.kafka.Lag(b, "nobody", topic)
 		done = func() bool { return written() >= int64(want) }
