@@ -53,8 +53,8 @@ func dataflow(name, config string, env ...string) entrant {
 	return entrant{name: name, program: "dataflow", config: "pipelines/" + config + ".yaml", env: env}
 }
 
-func peer(program, config string) entrant {
-	return entrant{name: program, program: program, config: "peers/" + config}
+func peer(program, config string, env ...string) entrant {
+	return entrant{name: program, program: program, config: "peers/" + config, env: env}
 }
 
 var (
@@ -108,11 +108,13 @@ var jobs = []job{
 		dataflow("dataflow", "kafka-kafka"), peer("fluent-bit", "fluent-bit-kafka-kafka.conf"), peer("bento", "bento-kafka-kafka.yaml"), peer("vector", "vector-kafka-kafka.yaml"),
 	}},
 	{name: "syslog-kafka", events: 1_000_000, record: syslogLine, survives: all, from: viaTCP, holds: []string{`"checkout"`, `"ID47"`}, entrants: []entrant{
-		dataflow("dataflow", "syslog-kafka"), peer("fluent-bit", "fluent-bit-syslog-kafka.conf"), peer("bento", "bento-syslog-kafka.yaml"), peer("vector", "vector-syslog-kafka.yaml"),
+		dataflow("dataflow", "syslog-kafka"), peer("fluent-bit", "fluent-bit-syslog-kafka.conf"), peer("bento", "bento-syslog-kafka.yaml"), peer("vector", "vector-syslog-kafka.yaml", "VECTOR_THREADS=1"),
 		peer("telegraf", "telegraf-syslog-kafka.conf"),
 	}},
 	{name: "file-parse-file", events: 1_000_000, record: accessLine, survives: all, from: viaFile, to: viaFile, holds: []string{`"method":"GET"`, `"status":20`}, entrants: []entrant{
-		dataflow("dataflow", "file-parse-file"), peer("fluent-bit", "fluent-bit-file-parse-file.conf"), peer("bento", "bento-file-parse-file.yaml"), peer("vector", "vector-file-parse-file.yaml"),
+		dataflow("dataflow", "file-parse-file"), peer("fluent-bit", "fluent-bit-file-parse-file.conf"), peer("bento", "bento-file-parse-file.yaml"),
+		// Its file sink hands each line to another thread, which costs least with one worker.
+		peer("vector", "vector-file-parse-file.yaml", "VECTOR_THREADS=1"),
 	}},
 	{name: "file-discard", events: 2_000_000, record: logRecord, survives: notDebug, from: viaFile, to: nowhere, entrants: []entrant{
 		dataflow("dataflow", "file-discard"),

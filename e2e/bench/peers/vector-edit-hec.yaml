@@ -39,5 +39,4 @@ sinks:
     encoding: {codec: json}
     acknowledgements: {indexer_acknowledgements_enabled: false}
     batch: {timeout_secs: 0.1}
-    buffer: {max_events: 10000}
     request: {concurrency: 8}
