@@ -18,6 +18,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
@@ -46,6 +47,7 @@ type cluster struct {
 	revision        int
 	produced        int
 	produceFailures atomic.Int64
+	refusalsSent    atomic.Int64
 }
 
 // replica is one copy. Its Process is nil while it is out of the group.
@@ -58,7 +60,7 @@ func newCluster(t *testing.T, events int, ackTimeout string) *cluster {
 	c := &cluster{T: t, ledger: newLedger(*seed, events), random: rand.New(rand.NewPCG(*seed, 1))}
 	c.kafka, c.influx = harness.StartKafka(t, harness.KafkaOptions{}), harness.StartInfluxDB(t)
 	c.influx.Query(t, "", "CREATE DATABASE faults")
-	c.hec = hectest.Start(t, hectest.Options{Ack: true, Indexes: []string{"main"}, OnEvent: func(e hectest.Event) { c.note(inSplunk, e.Body, false) }})
+	c.hec = hectest.Start(t, hectest.Options{Ack: true, AckDelay: 200 * time.Millisecond, Indexes: []string{"main"}, OnEvent: func(e hectest.Event) { c.note(inSplunk, e.Body) }})
 	c.topic, c.rejects = c.kafka.Topic(t, 8), c.kafka.Topic(t, 1)
 	c.producer = c.kafka.Client(t, kgo.DefaultProduceTopic(c.topic), kgo.RecordPartitioner(kgo.RoundRobinPartitioner()), kgo.MaxBufferedRecords(1_000_000))
 	c.lag = c.kafka.Lag(t, "faults", c.topic)
@@ -135,7 +137,9 @@ func (r *replica) call(t *testing.T, method, path string) (status int, body stri
 
 var eventCounter = regexp.MustCompile(`(?m)^dataflow_events_(in|out|filtered|sampled_out|rejected|dropped)_total\{.*node="([^"]+)".*\} (\d+)$`)
 
-// countersAddUp reports whether each node has passed on or ended all that came in.
+var emptySpill = regexp.MustCompile(`(?m)^dataflow_spill_bytes\{.*\} 0$`)
+
+// countersAddUp reports whether each node has passed on or ended all that came in, also before a restart.
 func (c *cluster) countersAddUp(r *replica) bool {
 	_, metrics := r.call(c.T, http.MethodGet, "/metrics")
 	pending := map[string]int{}
@@ -151,12 +155,15 @@ func (c *cluster) countersAddUp(r *replica) bool {
 			return false
 		}
 	}
-	return len(pending) > 0
+	return len(pending) > 0 && emptySpill.MatchString(metrics)
 }
 
 // audit stops the copies, gathers what they delivered, and checks it against the ledger.
 func (c *cluster) audit() balance {
 	c.settle()
+	if len(c.running()) < len(c.copies) {
+		joinOrLeave(c, nil) // it may have left with events in its spill
+	}
 	for _, r := range c.running() {
 		harness.Eventually(c, "the counters to add up", func() bool { return c.countersAddUp(r) })
 	}
@@ -166,12 +173,12 @@ func (c *cluster) audit() balance {
 	noteRejection := func(where fate, line []byte) {
 		var record engine.Record
 		harness.Must(c, json.Unmarshal(line, &record))
-		c.note(where, []byte(record.Payload), true)
+		c.note(where, []byte(record.Payload))
 	}
 	for _, r := range c.copies {
 		content, _ := os.ReadFile(filepath.Join(r.dir, "audit.ndjson"))
 		for line := range bytes.Lines(content) {
-			c.note(inFile, bytes.TrimSuffix(line, []byte("\n")), false)
+			c.note(inFile, bytes.TrimSuffix(line, []byte("\n")))
 		}
 		content, _ = os.ReadFile(filepath.Join(r.dir, "data", "faults", "rejected.ndjson"))
 		for line := range bytes.Lines(content) {
@@ -182,7 +189,7 @@ func (c *cluster) audit() balance {
 		noteRejection(rejectedAtSplunk, record.Value)
 	}
 	for _, row := range c.influx.Query(c, "faults", "SELECT record FROM events") {
-		c.note(inInfluxDB, []byte(row["record"]), false)
+		c.note(inInfluxDB, []byte(row["record"]))
 	}
 
 	b := c.balance(c.produced)
@@ -190,6 +197,9 @@ func (c *cluster) audit() balance {
 		*seed, c.produced, b.delivered, b.filtered, b.rejected, len(b.lost), len(b.wrong), b.repeated)
 	if len(b.lost)+len(b.wrong) > 0 {
 		c.Error(fmt.Sprint("lost ", b.lost[:min(len(b.lost), 20)], ", wrong ", b.wrong[:min(len(b.wrong), 5)]))
+	}
+	if refusals := int(c.refusalsSent.Load()); b.blamed > refusals {
+		c.Errorf("%d good events were rejected, after only %d refusals", b.blamed, refusals)
 	}
 	return b
 }

@@ -136,10 +136,8 @@ var refusals = func() (replies []*hectest.Reply) {
 	return replies
 }()
 
-var refusalsSent atomic.Int64
-
 func hecStatuses(c *cluster, r *replica) bool {
-	return atHEC(4, func(*hectest.Request, int) *hectest.Reply { return refusals[int(refusalsSent.Add(1))%len(refusals)] })(c, r)
+	return atHEC(4, func(*hectest.Request, int) *hectest.Reply { return refusals[int(c.refusalsSent.Add(1))%len(refusals)] })(c, r)
 }
 
 // fullDisk caps the size of every copy's files, which cuts writes short as a full disk does.
@@ -183,6 +181,9 @@ func (c *cluster) endure(kinds []fault, count, events int) {
 	for _, kind := range kinds {
 		total += hits[kind.name]
 		c.Logf("%s: %d injected, %d met traffic", kind.name, injected[kind.name], hits[kind.name])
+		if injected[kind.name] >= 3 && hits[kind.name] == 0 {
+			c.Errorf("%s never met traffic", kind.name)
+		}
 	}
 	if total < count*3/4 {
 		c.Errorf("only %d of %d faults met traffic", total, count)

@@ -20,7 +20,7 @@ const (
 	filtered fate = iota
 	inSplunk
 	inInfluxDB
-	inFile
+	inFile           // and in Splunk too
 	rejectedAtSource // not JSON
 	rejectedAtSplunk // names an index that the token does not allow
 	fates
@@ -34,12 +34,13 @@ type ledger struct {
 
 	mu                sync.Mutex
 	arrived, rejected []uint8 // by id
+	filed             []uint8
 	wrong             []string
 	total             int
 }
 
 func newLedger(seed uint64, events int) *ledger {
-	return &ledger{seed: seed, arrived: make([]uint8, events), rejected: make([]uint8, events)}
+	return &ledger{seed: seed, arrived: make([]uint8, events), rejected: make([]uint8, events), filed: make([]uint8, events)}
 }
 
 func (l *ledger) hash(id int) uint64 { return xxhash.Sum64(fmt.Append(nil, l.seed, id)) }
@@ -71,21 +72,31 @@ func (l *ledger) record(id int) []byte {
 }
 
 // note records an event that has turned up at a place, byte for byte.
-func (l *ledger) note(where fate, record []byte, rejected bool) {
+func (l *ledger) note(where fate, record []byte) {
 	digits, _, _ := bytes.Cut(bytes.TrimPrefix(record, []byte(`{"id":`)), []byte(","))
 	id, ok := event.ParseInt(digits)
 	ok = ok && id >= 0 && id < int64(len(l.arrived)) && bytes.Equal(record, l.record(int(id)))
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	switch l.total++; {
-	// A status that blames an event may be injected for a good one, which is then rejected.
-	case !ok || l.fate(int(id)) != where && (where != rejectedAtSplunk || l.fate(int(id)) != inSplunk):
+	l.total++
+	if !ok || !l.fate(int(id)).allows(where) {
 		l.wrong = append(l.wrong, fmt.Sprintf("%s as %s", record, kinds[where]))
-	case rejected:
-		l.rejected[id] = min(l.rejected[id], 254) + 1
-	default:
-		l.arrived[id] = min(l.arrived[id], 254) + 1
+		return
 	}
+	times := l.arrived
+	switch where {
+	case rejectedAtSource, rejectedAtSplunk:
+		times = l.rejected
+	case inFile:
+		times = l.filed
+	}
+	times[id] = min(times[id], 254) + 1
+}
+
+// allows reports whether an event may turn up at a place. A status that blames an
+// event may be injected for a good one, which is then rejected.
+func (f fate) allows(where fate) bool {
+	return f == where || (f == inSplunk || f == inFile) && (where == inSplunk || where == rejectedAtSplunk)
 }
 
 func (l *ledger) progress() int {
@@ -96,8 +107,10 @@ func (l *ledger) progress() int {
 
 type balance struct {
 	delivered, filtered, rejected, repeated int
-	lost                                    []int
-	wrong                                   []string
+	// blamed counts the good events among the rejected.
+	blamed int
+	lost   []int
+	wrong  []string
 }
 
 func (l *ledger) balance(events int) balance {
@@ -105,17 +118,21 @@ func (l *ledger) balance(events int) balance {
 	defer l.mu.Unlock()
 	b := balance{wrong: l.wrong}
 	for id := range events {
-		switch {
-		case l.fate(id) == filtered:
+		switch fate := l.fate(id); {
+		case fate == filtered:
 			b.filtered++
+		case fate == inFile && l.filed[id] == 0:
+			b.lost = append(b.lost, id)
 		case l.arrived[id] > 0:
 			b.delivered++
 		case l.rejected[id] > 0:
-			b.rejected++
+			if b.rejected++; fate < rejectedAtSource {
+				b.blamed++
+			}
 		default:
 			b.lost = append(b.lost, id)
 		}
-		if int(l.arrived[id])+int(l.rejected[id]) > 1 {
+		if int(l.arrived[id])+int(l.rejected[id]) > 1 || l.filed[id] > 1 {
 			b.repeated++
 		}
 	}

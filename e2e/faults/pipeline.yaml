@@ -10,7 +10,7 @@ transforms:
 sinks:
   splunk:
     type: splunk_hec
-    inputs: [by_kind.rest]
+    inputs: [by_kind.rest, by_kind.audit]
     urls: ["${HEC_URL}"]
     token: ${HEC_TOKEN}
     index: "{{ kind == 'stray' ? kind + hash[:1] : 'main' }}"
@@ -25,6 +25,7 @@ sinks:
     inputs: [by_kind.metrics]
     url: ${INFLUXDB_URL}
     database: faults
+    queue: {max_bytes: 256KiB, when_full: spill}
     measurement: events
     time: "{{ parse_time(1700000000000 + id, 'unix_ms') }}"
     fields: {record: "{{ toJSON($event) }}"}
