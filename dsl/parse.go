@@ -5,9 +5,9 @@ import (
 	"slices"
 	"strings"
 
+	"go.yaml.in/yaml/v4"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
-	"gopkg.in/yaml.v3"
 )
 
 // The limits on a file.
@@ -35,7 +35,7 @@ func Parse(path string, content []byte, env Environment) *Document {
 
 	switch documents, err := parseDocuments(string(content)); {
 	case err != nil:
-		d.syntaxError(err)
+		d.syntaxError(content, err)
 	case len(documents) == 0:
 		d.report(Error, start, 1, "the file is empty").Hint("`dataflow init` writes a pipeline and a test to start from")
 	case len(documents) > 1:

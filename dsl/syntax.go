@@ -4,12 +4,10 @@ import (
 	"errors"
 	"io"
 	"regexp"
-	"sort"
-	"strconv"
 	"strings"
 	"unicode/utf8"
 
-	"gopkg.in/yaml.v3"
+	"go.yaml.in/yaml/v4"
 )
 
 const (
@@ -47,23 +45,26 @@ var syntaxCauses = []syntaxCause{
 	{"control characters", regexp.MustCompile(`([^\t\PC])`), "the file holds a control character", "remove it, and save the file as UTF-8"},
 }
 
-var syntaxLine = regexp.MustCompile(`^yaml: (?:line (\d+): )?`)
+// leftOpen matches the refusals whose cause is where a construct began, not where the parser gave up.
+var leftOpen = regexp.MustCompile(`expected ','|expected ':'|end of stream`)
 
 // syntaxError reports what the YAML parser refused.
-func (d *Document) syntaxError(err error) {
+func (d *Document) syntaxError(content []byte, err error) {
 	message, line := err.Error(), 1
-	if match := syntaxLine.FindStringSubmatch(message); match != nil {
-		message = message[len(match[0]):]
-		if n, err := strconv.Atoi(match[1]); err == nil {
-			line = min(n, len(d.lines))
+	if refusal, ok := errors.AsType[*yaml.LoadError](err); ok {
+		message, line = refusal.Message, refusal.Mark.Line
+		if refusal.Stage == yaml.ReaderStage { // which knows only the offset
+			line = 1 + strings.Count(lineBreaks.Replace(string(content[:min(refusal.Mark.Index, len(content))])), "\n")
+		} else if leftOpen.MatchString(message) {
+			line = refusal.ContextMark.Line
 		}
+		line = min(max(line, 1), len(d.lines))
 	}
 	// The parser's own limit is far above ours.
 	if strings.Contains(message, "max depth") {
 		d.report(Error, Position{line, 1}, 1, tooDeep, MaxDepth)
 		return
 	}
-	line = d.refusedLine(line, err)
 	// The parser takes such a line for text, and stumbles only on the next.
 	if line > 1 && strings.Contains(d.lines[line-2], ":\u00a0") {
 		line--
@@ -81,24 +82,6 @@ func (d *Document) syntaxError(err error) {
 	}
 	indent := len(text) - len(strings.TrimLeft(text, " "))
 	d.report(Error, Position{line, indent + 1}, utf8.RuneCountInString(text)-indent, "not valid YAML: %s", message)
-}
-
-// refusedLine finds the line at fault. The parser names at best the start of the
-// enclosing block, so this looks for the shortest part of the file that fails alike.
-func (d *Document) refusedLine(from int, err error) int {
-	const searched = 512 << 10
-	to, size := 0, 0
-	for ; to < len(d.lines) && size+len(d.lines[to]) < searched; to++ {
-		size += len(d.lines[to]) + 1
-	}
-	line := from + sort.Search(max(to-from+1, 0), func(i int) bool {
-		_, refusal := parseDocuments(strings.Join(d.lines[:from+i], "\n") + "\n")
-		return refusal != nil && refusal.Error() == err.Error()
-	})
-	if line > to {
-		return from
-	}
-	return line
 }
 
 // parseDocuments returns the first two documents that are not empty.

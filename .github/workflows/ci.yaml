@@ -23,7 +23,7 @@ jobs:
       - uses: actions/setup-go@v5
         with: {go-version-file: go.mod}
       - uses: actions/setup-java@v4
-        with: {distribution: temurin, java-version: 17}
+        with: {distribution: temurin, java-version: "17\n25"} # Cassandra needs 17; the last is the default
       - name: Install the servers that tests start for themselves
         run: |
           sudo apt-get update -qq

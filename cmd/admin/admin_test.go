@@ -12,7 +12,7 @@ import (
 	"strings"
 	"testing"
 
-	"gopkg.in/yaml.v3"
+	"go.yaml.in/yaml/v4"
 
 	"github.com/dataflow/dataflow/cmd/admin"
 	"github.com/dataflow/dataflow/e2e/pipetest"

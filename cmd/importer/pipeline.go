@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"gopkg.in/yaml.v3"
+	"go.yaml.in/yaml/v4"
 
 	"github.com/dataflow/dataflow/compiler"
 	"github.com/dataflow/dataflow/dsl"
@@ -192,12 +192,12 @@ func (p *Pipeline) write() ([]byte, error) {
 		if out.Len() > 0 {
 			out.WriteByte('\n')
 		}
-		encoder := yaml.NewEncoder(out)
-		encoder.SetIndent(2)
 		section := Map{entries: []*Entry{entry}}
-		if err := cmp.Or(encoder.Encode(section.node()), encoder.Close()); err != nil {
+		text, err := yaml.Dump(section.node(), yaml.WithV3Defaults(), yaml.WithIndent(2), yaml.WithLineWidth(-1))
+		if err != nil {
 			return nil, err
 		}
+		out.Write(text)
 	}
 	return out.Bytes(), nil
 }

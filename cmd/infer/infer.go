@@ -10,7 +10,7 @@ import (
 	"io"
 	"os"
 
-	"gopkg.in/yaml.v3"
+	"go.yaml.in/yaml/v4"
 
 	"github.com/dataflow/dataflow/dsl"
 	"github.com/dataflow/dataflow/dsl/types"

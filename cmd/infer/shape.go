@@ -1,7 +1,7 @@
 package infer
 
 import (
-	"gopkg.in/yaml.v3"
+	"go.yaml.in/yaml/v4"
 
 	"github.com/dataflow/dataflow/dsl/types"
 	"github.com/dataflow/dataflow/engine/event"

@@ -1,9 +1,11 @@
 package harness
 
 import (
+	"cmp"
 	"fmt"
 	"net"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -99,7 +101,12 @@ func (c *Cassandra) Start(t testing.TB, settings ...string) {
 		jdk.management/com.sun.management.internal jdk.unsupported/sun.misc`) {
 		args = append(args, "--add-opens="+name+"=ALL-UNNAMED")
 	}
-	c.Process = Start(t, Java(classpath, append(args, "org.apache.cassandra.service.CassandraDaemon")...))
+	// Cassandra 5.0 installs a security manager, which Java 24 removed.
+	jvms, _ := filepath.Glob(cmp.Or(os.Getenv("JAVA_HOME_17_X64"), "/usr/lib/jvm/java-17-openjdk-*") + "/bin/java")
+	if len(jvms) == 0 {
+		t.Fatal("Cassandra needs Java 17: install openjdk-17-jre-headless, or set JAVA_HOME_17_X64")
+	}
+	c.Process = Start(t, exec.Command(jvms[0], Java(classpath, append(args, "org.apache.cassandra.service.CassandraDaemon")...).Args[1:]...))
 	c.Process.AwaitPort(t, c.Address)
 }
 

@@ -17,7 +17,7 @@ import (
 )
 
 // KafkaVersion is the release of Apache Kafka that the tests run.
-const KafkaVersion = "4.3.1"
+const KafkaVersion = "4.4.0"
 
 // KafkaClasspath holds the broker and its Java clients.
 func KafkaClasspath(t testing.TB) string {

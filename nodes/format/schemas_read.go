@@ -5,8 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
-
-	"github.com/google/uuid"
+	"uuid"
 
 	"github.com/dataflow/dataflow/compiler/spec"
 	"github.com/dataflow/dataflow/dsl/types"

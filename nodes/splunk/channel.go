@@ -7,8 +7,7 @@ import (
 	"net/http/cookiejar"
 	"sync"
 	"time"
-
-	"github.com/google/uuid"
+	"uuid"
 )
 
 // channel is an HEC channel, with the cookies that tie it to one indexer behind
@@ -39,7 +38,7 @@ type channel struct {
 
 func newChannel(x *indexer, token string) *channel {
 	jar, _ := cookiejar.New(nil) // it cannot fail
-	return &channel{id: uuid.NewString(), token: token, indexer: x, cookies: jar, held: make(chan struct{}, 1), pending: map[int64]*ticket{}}
+	return &channel{id: uuid.New().String(), token: token, indexer: x, cookies: jar, held: make(chan struct{}, 1), pending: map[int64]*ticket{}}
 }
 
 func (c *channel) tryHold() bool {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"crypto"
+	"crypto/sha1"
 	"crypto/tls"
 	"crypto/x509"
 	"errors"
@@ -35,6 +36,8 @@ type Keystore struct {
 	// KeyPassword opens the key in a JKS store, if `password` does not.
 	KeyPassword dsl.Secret `yaml:"key_password"`
 }
+
+const jksSalt = "Mighty Aphrodite"
 
 var (
 	jksMagic = []byte{0xFE, 0xED, 0xFE, 0xED}
@@ -87,14 +90,20 @@ func (s *Keystore) certificates(c *spec.Context) (pairs []tls.Certificate) {
 // openJKS skips the check of the digest if there is no password, as Java does.
 func openJKS(content []byte, password string) (keystore.KeyStore, error) {
 	store := keystore.New(keystore.WithOrderedAliases())
+	if password == "" && len(content) > sha1.Size {
+		// The library always checks, so it is given the digest that the empty password has.
+		entries := content[:len(content)-sha1.Size]
+		digest := sha1.Sum(append([]byte(jksSalt), entries...))
+		content = slices.Concat(entries, digest[:])
+	}
 	switch err := store.Load(bytes.NewReader(content), []byte(password)); {
 	case err == nil:
-	case !strings.Contains(err.Error(), "invalid digest"):
-		return store, fmt.Errorf("it is not a valid JKS file: %w", err)
-	case password != "":
+		return store, nil
+	case strings.Contains(err.Error(), "invalid digest"):
 		return store, errStorePassword
+	default:
+		return store, fmt.Errorf("it is not a valid JKS file: %w", err)
 	}
-	return store, nil
 }
 
 // trustedInJKS trusts what Java does: the trusted entries, and each key's own certificate.

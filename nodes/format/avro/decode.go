@@ -6,8 +6,7 @@ import (
 	"fmt"
 	"math"
 	"strconv"
-
-	"github.com/google/uuid"
+	"uuid"
 
 	"github.com/dataflow/dataflow/engine/event"
 	"github.com/dataflow/dataflow/nodes/format/transcode"

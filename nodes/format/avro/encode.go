@@ -8,8 +8,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
-
-	"github.com/google/uuid"
+	"uuid"
 
 	"github.com/dataflow/dataflow/engine/event"
 	"github.com/dataflow/dataflow/nodes/format/transcode"
@@ -111,7 +110,7 @@ func (e *encoder) bytesOf(raw []byte, n *node) ([]byte, error) {
 		}
 		return transcode.TwosComplement(unscaled, n.size), nil
 	case uuidKind:
-		id, err := uuid.ParseBytes(raw)
+		id, err := uuid.Parse(string(bytes.Trim(raw, `"`)))
 		if err != nil || raw[0] != '"' {
 			return nil, transcode.Mismatch("a UUID", raw)
 		}

@@ -19,8 +19,8 @@ import (
 	"sync"
 	"testing"
 	"time"
+	"uuid"
 
-	"github.com/google/uuid"
 	"github.com/klauspost/compress/gzip"
 )
 
@@ -235,7 +235,7 @@ func (s *Server) answer(r *Request, o *Options) *Reply {
 		return Code(14)
 	case r.Channel == "" && o.Ack:
 		return Code(10)
-	case r.Channel != "" && uuid.Validate(r.Channel) != nil:
+	case r.Channel != "" && !isUUID(r.Channel):
 		return Code(11)
 	case r.Endpoint == AckEndpoint:
 		return s.answerPoll(r)
@@ -315,4 +315,9 @@ func (s *Server) answerPoll(r *Request) *Reply {
 		delete(c.indexed, id)
 	}
 	return &Reply{Status: http.StatusOK, Acks: acks}
+}
+
+func isUUID(text string) bool {
+	_, err := uuid.Parse(text)
+	return err == nil
 }

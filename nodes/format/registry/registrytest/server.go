@@ -4,14 +4,14 @@ package registrytest
 
 import (
 	"encoding/json"
+	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"strconv"
 	"sync"
 	"sync/atomic"
 	"testing"
-
-	"github.com/google/uuid"
+	"uuid"
 
 	"github.com/dataflow/dataflow/nodes/format/registry"
 )
@@ -66,7 +66,9 @@ func (s *Server) Register(subject, schemaType, text string, references ...regist
 }
 
 // GUID is the other name of the schema with an id.
-func GUID(id uint32) uuid.UUID { return uuid.NewSHA1(uuid.Nil, []byte(strconv.Itoa(int(id)))) }
+func GUID(id uint32) uuid.UUID {
+	return uuid.MustParse(fmt.Sprintf("%08x-1111-4111-8111-111111111111", id))
+}
 
 func (s *Server) byID(w http.ResponseWriter, r *http.Request) {
 	for _, schema := range s.schemas {
