@@ -85,15 +85,17 @@ func (c *compilation) lowerCall(f operation, nodes ...ast.Node) lowered {
 	if f == nil || args == nil {
 		return nil
 	}
+	second, onlyFirstVaries := event.Value{}, len(args) == 1
 	if len(args) == 2 {
-		if constant, ok := constantOf(nodes[1]); ok {
-			first := args[0]
-			return func(v *event.View) event.Value {
-				if value := first(v); value.Type != unsure {
-					return f(v.Arena, value, constant, event.Value{})
-				}
-				return askVM
+		second, onlyFirstVaries = constantOf(nodes[1])
+	}
+	if onlyFirstVaries {
+		first := args[0]
+		return func(v *event.View) event.Value {
+			if value := first(v); value.Type != unsure {
+				return f(v.Arena, value, second, event.Value{})
 			}
+			return askVM
 		}
 	}
 	return func(v *event.View) event.Value {

@@ -30,8 +30,10 @@ const (
 type step struct {
 	kind kind
 	// text is a literal, or for a run the literal that follows it, if one does.
-	text     []byte
-	class    *[256]membership
+	text  []byte
+	class *[256]membership
+	// stop is the only byte that the class lacks, as in [^"], or else -1.
+	stop     int
 	min, max int
 	lazy     bool
 	// settled says that a run cannot give anything back to what follows.
@@ -42,7 +44,7 @@ type step struct {
 
 type sequence []step
 
-type membership uint8
+type membership = byte
 
 const (
 	outside membership = iota
@@ -152,7 +154,11 @@ func (s sequence) withRun(of *syntax.Regexp, least, most int, lazy bool) (sequen
 	if most < 0 {
 		most = math.MaxInt
 	}
-	return append(s, step{kind: run, class: class, min: least, max: most, lazy: lazy}), true
+	stop := slices.Index(class[:], outside)
+	if bytes.Count(class[:], []byte{inside}) != len(class)-1 {
+		stop = -1
+	}
+	return append(s, step{kind: run, class: class, stop: stop, min: least, max: most, lazy: lazy}), true
 }
 
 // firstStart returns the first offset at which a match could start, or -1, and
@@ -217,6 +223,11 @@ func hasAt(text []byte, at int, literal []byte) bool {
 // runFrom finds the preferred end of a run that the next literal allows.
 func (st *step) runFrom(text []byte, start int) int {
 	end, limit, class := start, start+min(st.max, len(text)-start), st.class
+	if st.stop >= 0 && !st.lazy {
+		if end += bytes.IndexByte(text[start:limit], byte(st.stop)); end < start {
+			end = limit
+		}
+	}
 	for rest := text[:limit]; end < len(rest) && class[rest[end]] == inside; end++ {
 		if st.lazy && end-start >= st.min && hasAt(text, end, st.text) {
 			return end
