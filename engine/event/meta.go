@@ -111,7 +111,7 @@ func (v *View) replaceMeta(object Value) error {
 		return fmt.Errorf("$meta takes an object, not %s", object.Type)
 	}
 	v.removeMeta(nil)
-	for member := range Members(object.data) {
+	for member := range Members(object.Bytes()) {
 		name, value := string(member.Name()), ValueOf(member.Value, v.Arena)
 		if name == "time" {
 			value = value.AsTime()

@@ -32,8 +32,9 @@ type Value struct {
 	Type Type
 	bits int64
 	// data is a string's text, the JSON of a list or object, or the spelling of
-	// a number that was read from JSON.
-	data []byte
+	// a number that was read from JSON. As a string it leaves Value at four words,
+	// the most that the compiler keeps in registers.
+	data string
 }
 
 // BoolValue makes a Value of b.
@@ -54,7 +55,7 @@ func FloatValue(f float64) Value { return Value{Type: Float, bits: int64(math.Fl
 func StringValue(s string) Value { return TextValue(BytesOf(s)) }
 
 // TextValue makes a string Value that borrows text.
-func TextValue(text []byte) Value { return Value{Type: String, data: text} }
+func TextValue(text []byte) Value { return Value{Type: String, data: Borrow(text)} }
 
 // NanosValue makes a time Value of Unix nanoseconds.
 func NanosValue(unixNano int64) Value { return Value{Type: Time, bits: unixNano} }
@@ -77,18 +78,18 @@ func ValueOf(raw []byte, arena *Arena) Value {
 	case '"':
 		return TextValue(unquote(raw, arena))
 	case '{':
-		return Value{Type: Object, data: raw}
+		return Value{Type: Object, data: Borrow(raw)}
 	case '[':
-		return Value{Type: List, data: raw}
+		return Value{Type: List, data: Borrow(raw)}
 	case 't', 'f':
 		return BoolValue(raw[0] == 't')
 	}
 	if n, ok := ParseInt(raw); ok {
-		return Value{Int, n, raw}
+		return Value{Int, n, Borrow(raw)}
 	}
 	// Out of range, ParseFloat still gives the nearest value: an infinity.
 	f, _ := strconv.ParseFloat(Borrow(raw), 64)
-	return Value{Float, int64(math.Float64bits(f)), raw}
+	return Value{Float, int64(math.Float64bits(f)), Borrow(raw)}
 }
 
 // ParseInt reads a JSON value if it is spelt as an integer that fits an int64.
@@ -137,7 +138,7 @@ func (v Value) Float() float64 {
 func (v Value) Time() time.Time { return time.Unix(0, v.bits).UTC() }
 
 // Bytes is a String's text, or the JSON of a List or Object.
-func (v Value) Bytes() []byte { return v.data }
+func (v Value) Bytes() []byte { return BytesOf(v.data) }
 
 // AsFloat turns an Int into a Float with the same spelling.
 func (v Value) AsFloat() Value {
@@ -150,7 +151,7 @@ func (v Value) AsFloat() Value {
 // AsTime turns an RFC 3339 string into a Time, and leaves anything else alone.
 func (v Value) AsTime() Value {
 	if v.Type == String {
-		if t, err := time.Parse(time.RFC3339Nano, Borrow(v.data)); err == nil {
+		if t, err := time.Parse(time.RFC3339Nano, v.data); err == nil {
 			return TimeValue(t)
 		}
 	}
@@ -162,8 +163,8 @@ func (v Value) AsTime() Value {
 func (v Value) AppendJSON(dst []byte) []byte {
 	switch {
 	case v.Type == String:
-		return AppendString(dst, v.data)
-	case v.data != nil:
+		return AppendString(dst, v.Bytes())
+	case v.data != "":
 		return append(dst, v.data...)
 	case v.Type == Time:
 		return append(v.AppendText(append(dst, '"')), '"')
@@ -181,8 +182,8 @@ func (v Value) AppendJSON(dst []byte) []byte {
 func (v Value) AppendText(dst []byte) []byte {
 	switch {
 	case v.Type == List || v.Type == Object:
-		return AppendCompact(dst, v.data)
-	case v.Type == String || v.data != nil:
+		return AppendCompact(dst, v.Bytes())
+	case v.Type == String || v.data != "":
 		return append(dst, v.data...)
 	case v.Type == Bool:
 		return strconv.AppendBool(dst, v.bits != 0)
@@ -202,8 +203,8 @@ func (v Value) Text(arena *Arena) []byte {
 	switch {
 	case v.Type == Nil:
 		return nil
-	case v.Type == String && v.data != nil:
-		return v.data
+	case v.Type == String && v.data != "":
+		return v.Bytes()
 	default:
 		return v.AppendText(arena.Alloc(len(v.data) + 32))
 	}
@@ -211,8 +212,8 @@ func (v Value) Text(arena *Arena) []byte {
 
 // JSON is AppendJSON into the arena, with no copy for a List or Object.
 func (v Value) JSON(arena *Arena) []byte {
-	if v.Type != String && v.data != nil {
-		return v.data
+	if v.Type != String && v.data != "" {
+		return v.Bytes()
 	}
 	return v.AppendJSON(arena.Alloc(len(v.data) + len(v.data)/4 + 40))
 }
