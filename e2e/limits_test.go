@@ -120,7 +120,7 @@ func TestLimitsOfAPipeline(t *testing.T) {
 
 func TestLimitsOfDecompressedSize(t *testing.T) {
 	var member bytes.Buffer
-	packer := gzip.NewWriter(&member)
+	packer, _ := gzip.NewWriterLevel(&member, gzip.BestCompression)
 	fmt.Fprint(packer, strings.Repeat("x", 32<<20))
 	harness.Must(t, packer.Close())
 	gibibyte, address := strings.Repeat(member.String(), 32), harness.FreeAddress(t)
@@ -142,7 +142,8 @@ func TestLimitsOfDecompressedSize(t *testing.T) {
 	conn, err = net.Dial("udp", address)
 	harness.Must(t, err)
 	defer conn.Close()
-	fmt.Fprint(conn, member.String())
+	_, err = conn.Write(member.Bytes())
+	harness.Must(t, err)
 	p.AwaitLog(t, "max_event_bytes")
 	p.Stop(t)
 }
