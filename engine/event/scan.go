@@ -83,7 +83,13 @@ func (s *scanner) object(b []byte, i int, field *Field, depth int) int {
 		}
 		var escaped bool
 		key := i
-		if i, escaped = scanString(b, key); i == invalid {
+		// Keys are short and repeat, so the CPU predicts this loop, where it would wait for scanString's words.
+		for i++; uint(i) < uint(len(b)) && plainByte[b[i]]; {
+			i++
+		}
+		if at(b, i) == '"' {
+			i++
+		} else if i, escaped = scanString(b, key); i == invalid {
 			return invalid
 		}
 		var child *Field
@@ -186,6 +192,13 @@ const (
 func specials(word uint64) uint64 {
 	return ((word ^ lowBits*2) - lowBits*0x21 | ((word ^ lowBits*'\\') - lowBits)) &^ word & highBits
 }
+
+var plainByte = func() (plain [256]bool) {
+	for c := range plain {
+		plain[c] = c >= ' ' && c != '"' && c != '\\'
+	}
+	return plain
+}()
 
 func scanString(b []byte, i int) (end int, escaped bool) {
 	for i++; ; {
