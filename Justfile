@@ -35,12 +35,23 @@ soak time="1h":
 bench pattern="." rounds="3":
     go test -tags e2e -timeout 2h -run '^$' -benchtime 1x -bench 'Benchmark/{{ pattern }}' ./e2e/bench -rounds {{ rounds }}
 
+# Record the profile that guides the compiler. Linux only.
+pgo:
+    #!/usr/bin/env bash
+    set -euo pipefail
+    dir=$(mktemp -d) && trap 'rm -r "$dir"' EXIT && mkdir "$dir/profiles"
+    export DATAFLOW_E2E_BINARY="$dir/dataflow"
+    CGO_ENABLED=0 go build -trimpath -pgo off -o "$DATAFLOW_E2E_BINARY" ./cmd/dataflow
+    go test -tags e2e -run '^$' -benchtime 1x -bench 'Benchmark/^((filter|edit|avro)-hec|influx|honeykaf|.*-kafka|file-parse-file)$' \
+        ./e2e/bench -rounds 4 -only dataflow -profile "$dir/profiles"
+    go tool pprof -proto "$dir"/profiles/* >cmd/dataflow/default.pgo
+
 # Run each fuzz target for a while.
 fuzz time="1m":
     #!/usr/bin/env bash
     set -euo pipefail
     git grep -o '^func Fuzz\w*' -- '*_test.go' | while IFS=': ' read -r file _ target; do
-        go test "./$(dirname "$file")" -run '^$' -fuzz "^$target\$" -fuzztime {{ time }}
+        go test "./$(dirname "$file")" -run '^$' -fuzz "^$target\$" -fuzztime {{ time }} -fuzzminimizetime 2s
     done
 
 # Check the code, tests included.

@@ -86,7 +86,11 @@ func (e entrant) start(b *testing.B, env []string) *harness.Process {
 	p := harness.Start(b, cmd)
 	if profiled {
 		p.AwaitPort(b, admin)
-		go func() { _ = os.WriteFile(*profileTo, get(admin+"/debug/pprof/profile?seconds=1"), 0o600) }()
+		go func() {
+			if profile := get(admin + "/debug/pprof/profile?seconds=1"); len(profile) > 0 {
+				_ = os.WriteFile(filepath.Join(*profileTo, harness.Unique(filepath.Base(b.Name()))), profile, 0o600)
+			}
+		}()
 	}
 	if e.watched {
 		go func() {

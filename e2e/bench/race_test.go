@@ -30,7 +30,7 @@ var (
 	peerRounds = flag.Int("peer-rounds", 0, "runs of each peer, if fewer")
 	percent    = flag.Int("percent", 100, "the share of each job's events to use, for a quick look")
 	only       = flag.String("only", "", "run only the programs with these names, separated by |")
-	profileTo  = flag.String("profile", "", "write a CPU profile of dataflow's first second to this file")
+	profileTo  = flag.String("profile", "", "write a CPU profile of the first second of each run of dataflow to this folder")
 )
 
 var floorBinary = harness.Shared(func(t testing.TB) string { return harness.Build(t, "e2e/bench/floor") })
