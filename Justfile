@@ -56,7 +56,7 @@ fuzz time="1m":
 
 # Check the code, tests included.
 lint:
-    go vet -tags e2e,soak,splunkconnector ./...
+    go vet -pgo off -tags e2e,soak,splunkconnector ./...
     golangci-lint run
 
 # Write the JSON Schema and docs/reference again from the config structs.
