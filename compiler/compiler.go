@@ -12,7 +12,6 @@ import (
 
 	"github.com/dataflow/dataflow/compiler/spec"
 	"github.com/dataflow/dataflow/dsl"
-	"github.com/dataflow/dataflow/dsl/exprs"
 	"github.com/dataflow/dataflow/dsl/types"
 	"github.com/dataflow/dataflow/engine"
 	"github.com/dataflow/dataflow/engine/event"
@@ -160,8 +159,8 @@ func (p *Pipeline) compileNode(n *Node, input types.Port, options Options) {
 		return
 	}
 	c := &spec.Context{
-		Scope: exprs.Scope{Doc: p.Doc, Port: input, Index: p.Plan.Index, Now: options.Now},
-		Key:   n.Key, Inputs: n.inputsList, Type: n.Type,
+		Doc: p.Doc, Port: input, Index: p.Plan.Index, Now: options.Now,
+		Key: n.Key, Inputs: n.inputsList, Type: n.Type,
 	}
 	if n.Role == engine.SinkRole {
 		// A sink reads its fields later, from the queue, and only its own.

@@ -38,7 +38,7 @@ type operated struct {
 
 func operate(t *testing.T, pipeline string, flags ...string) *operated {
 	t.Helper()
-	o := &operated{Client: admin.Client{Address: harness.FreeAddress(t)}, t: t, dir: t.TempDir()}
+	o := &operated{Address: harness.FreeAddress(t), t: t, dir: t.TempDir()}
 	o.Process = harness.Run(t, o.dir, pipeline, append(flags, "--admin", o.Address)...)
 	harness.Eventually(t, "the pipeline to start", func() bool {
 		if o.Exited() {

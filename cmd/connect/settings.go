@@ -16,7 +16,6 @@ import (
 	plugins "github.com/dataflow/dataflow/cmd/importer/connector"
 	"github.com/dataflow/dataflow/compiler/spec"
 	"github.com/dataflow/dataflow/dsl"
-	"github.com/dataflow/dataflow/dsl/exprs"
 	"github.com/dataflow/dataflow/nodes/kafka"
 	"github.com/dataflow/dataflow/nodes/transport"
 )
@@ -151,7 +150,7 @@ func (f *workerFile) serverTLS() *tls.Config {
 	}})
 	var settings transport.TLS
 	doc.Decode(doc.Root, doc.Root, "the listener", &settings)
-	config := settings.Server(&spec.Context{Scope: exprs.Scope{Doc: doc}, Key: doc.Root})
+	config := settings.Server(&spec.Context{Doc: doc, Key: doc.Root})
 	for _, problem := range doc.Diagnostics() {
 		if problem.Severity == dsl.Error {
 			f.fail(prefix+"*", "%s", problem.Message)
@@ -170,7 +169,7 @@ func workerConnection(worker map[string]string) (*kafka.Connector, error) {
 	node := doc.Root.Get("sources").Get("records")
 	var source kafka.Source
 	doc.Decode(node, node, "the worker's connection", &source, "type")
-	connector := source.Connector(&spec.Context{Scope: exprs.Scope{Doc: doc}, Key: node})
+	connector := source.Connector(&spec.Context{Doc: doc, Key: node})
 	if problems := doc.Diagnostics(); problems.Failed() {
 		return nil, problems
 	}

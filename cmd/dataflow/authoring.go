@@ -14,7 +14,6 @@ import (
 	"github.com/dataflow/dataflow/cmd/starter"
 	"github.com/dataflow/dataflow/cmd/tester"
 	"github.com/dataflow/dataflow/cmd/validate"
-	"github.com/dataflow/dataflow/dsl"
 	"github.com/dataflow/dataflow/nodes"
 )
 
@@ -65,7 +64,7 @@ func graphCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "graph PATH...", Short: "Draw pipelines, with the type of the events on each edge", Args: cobra.MinimumNArgs(1),
 		RunE: func(cmd *cobra.Command, paths []string) error {
-			pipelines, err := loader.Loader{Environment: dsl.Environment{Lenient: true}}.Load(paths)
+			pipelines, err := loader.Loader{Lenient: true}.Load(paths)
 			if err != nil {
 				return err
 			}

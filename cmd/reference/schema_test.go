@@ -74,7 +74,7 @@ func TestPublishedPipelinesAreValid(t *testing.T) {
 					continue
 				}
 				found++
-				compiled := loader.Loader{Environment: dsl.Environment{Lenient: true}}.Compile("../../"+name, []byte(pipeline))
+				compiled := loader.Loader{Lenient: true}.Compile("../../"+name, []byte(pipeline))
 				if problems := compiled.Doc.Diagnostics(); problems.Failed() {
 					t.Errorf("counting lines from the block's start:\n%v", problems)
 				} else if err := validate(pipeline); err != nil {

@@ -11,7 +11,6 @@ import (
 	"github.com/dataflow/dataflow/cmd/admin"
 	"github.com/dataflow/dataflow/cmd/loader"
 	"github.com/dataflow/dataflow/compiler"
-	"github.com/dataflow/dataflow/dsl"
 	"github.com/dataflow/dataflow/engine"
 	"github.com/dataflow/dataflow/engine/rejects"
 )
@@ -33,7 +32,7 @@ func (s *Service) Rejected(paths []string) (admin.Rejected, error) {
 func (s *Service) pipelineNames(paths []string) (names []string, err error) {
 	if len(paths) > 0 {
 		// Listing and discarding need no secrets.
-		pipelines, err := loader.Loader{Environment: dsl.Environment{Lenient: true}}.Load(paths)
+		pipelines, err := loader.Loader{Lenient: true}.Load(paths)
 		for _, p := range pipelines {
 			if p.Doc.Root == nil {
 				return nil, p.Doc.Diagnostics()

@@ -88,7 +88,7 @@ func (s *Supervisor) prepare(name string, next *compiler.Pipeline) (*step, error
 		if err != nil {
 			return nil, err
 		}
-		st.member = &member{Running: Running{Pipeline: engine.NewPipeline(s.host, name)}, unlock: unlock, removed: make(chan struct{})}
+		st.member = &member{Pipeline: engine.NewPipeline(s.host, name), unlock: unlock, removed: make(chan struct{})}
 		st.alive, st.stopped = context.WithCancel(context.Background())
 	}
 	var plan *engine.Plan

@@ -113,7 +113,7 @@ func (t *Tester) runFile(doc *dsl.Document) dsl.Diagnostics {
 			continue
 		}
 		r, before := &run{doc: doc, now: time.Time(test.Now)}, doc.Errors()
-		r.pipeline = loader.Loader{Environment: dsl.Environment{LookupEnv: test.lookupEnv, Lenient: true}, Now: r.clock}.Compile(path, content)
+		r.pipeline = loader.Loader{LookupEnv: test.lookupEnv, Lenient: true, Now: r.clock}.Compile(path, content)
 		if problems := r.pipeline.Doc.Diagnostics(); problems.Failed() {
 			return append(doc.Diagnostics(), problems...)
 		}

@@ -28,7 +28,7 @@ type Options struct {
 
 // Run checks files and folders, and reports whether they are valid.
 func Run(ctx context.Context, paths []string, options Options, stdout, stderr io.Writer) (ok bool, err error) {
-	pipelines, err := loader.Loader{Environment: dsl.Environment{Lenient: !options.Strict && !options.Connect}}.Load(paths)
+	pipelines, err := loader.Loader{Lenient: !options.Strict && !options.Connect}.Load(paths)
 	if err != nil {
 		return false, err
 	}

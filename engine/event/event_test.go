@@ -3,6 +3,7 @@ package event_test
 import (
 	"bytes"
 	"encoding/json"
+	"maps"
 	"reflect"
 	"strings"
 	"testing"
@@ -148,9 +149,7 @@ func editsAgreeWithMaps(t *rapid.T) {
 		default:
 			overlay := []byte(drawJSON(t, 3))
 			view.SetBody(event.JSON, event.AppendMerge(nil, view.Body, overlay))
-			for key, value := range decode(t, overlay).(map[string]any) {
-				model[key] = value
-			}
+			maps.Copy(model, decode(t, overlay).(map[string]any))
 		}
 		checkReads(t, view, fields, model)
 	}

@@ -112,7 +112,7 @@ func (s *Cassandra) Compile(c *spec.Context) spec.Sink {
 	columns, rowType := s.compileColumns(c)
 	layout, configure := s.compileLayout(c, rowType, fixed), s.compileCluster(c)
 	open := func() *sink {
-		return &sink{layout: layout, connection: connection{configure: configure}}
+		return &sink{layout: layout, configure: configure}
 	}
 	return spec.Sink{
 		Delivery:   s.Delivery(),

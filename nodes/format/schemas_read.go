@@ -89,7 +89,7 @@ func schemaPorts(all records) []spec.Port {
 		if known := portNamed(ports, r.name); known > 0 {
 			ports[known].Body = types.Unify(ports[known].Body, body)
 		} else if r.name != engine.RejectedPort {
-			ports = append(ports, spec.Port{Name: r.name, Port: types.Port{Body: body, Meta: meta}, Subset: true, Optional: true})
+			ports = append(ports, spec.Port{Name: r.name, Body: body, Meta: meta, Subset: true, Optional: true})
 		}
 	}
 	return ports

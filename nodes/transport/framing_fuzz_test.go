@@ -35,7 +35,7 @@ func FuzzFramingIgnoresHowBytesArrive(f *testing.F) {
 		frame := func(from io.Reader) *recorder {
 			out, relay := new(recorder), new(Relay)
 			relay.begin(&shift{source: &source{Listener: listener}, out: out})
-			(&framer{Collector: Collector{relay: relay}}).readAll(from, func(bool) {})
+			(&framer{relay: relay}).readAll(from, func(bool) {})
 			return out
 		}
 		whole, bytewise := frame(bytes.NewReader(stream)), frame(iotest.OneByteReader(bytes.NewReader(stream)))

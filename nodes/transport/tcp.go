@@ -197,7 +197,7 @@ func (c *connection) serve() {
 			return
 		}
 	}
-	f := framer{Collector: Collector{relay: c.streams.Relay}, from: &event.Origin{Peer: c.RemoteAddr().String()}}
+	f := framer{relay: c.streams.Relay, from: &event.Origin{Peer: c.RemoteAddr().String()}}
 	f.readAll(stream, c.holdLongRecord)
 }
 
