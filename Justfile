@@ -32,8 +32,8 @@ soak time="1h":
     go test -tags e2e,soak -timeout 0 -count 1 -v ./e2e/faults -run TestSoak -for {{ time }}
 
 # Run the benchmarks whose names match, and print the table. Linux only.
-bench pattern="." rounds="3":
-    go test -tags e2e -timeout 2h -run '^$' -benchtime 1x -bench 'Benchmark/{{ pattern }}' ./e2e/bench -rounds {{ rounds }}
+bench pattern="." *flags:
+    go test -tags e2e -timeout 2h -run '^$' -benchtime 1x -bench 'Benchmark/{{ pattern }}' ./e2e/bench {{ flags }}
 
 # Record the profile that guides the compiler. Linux only.
 pgo:

@@ -11,6 +11,7 @@ import (
 	"flag"
 	"fmt"
 	"io"
+	"log"
 	"math/rand/v2"
 	"net"
 	"os"
@@ -38,6 +39,11 @@ var floorBinary = harness.Shared(func(t testing.TB) string { return harness.Buil
 func TestMain(m *testing.M) {
 	harness.Main(m)
 	printTables()
+	if *chartTo != "" {
+		if err := writeChart(); err != nil {
+			log.Fatal(err)
+		}
+	}
 }
 
 func Benchmark(b *testing.B) {

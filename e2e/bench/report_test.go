@@ -26,16 +26,23 @@ func note(format string, args ...any) { notes = append(notes, fmt.Sprintf(format
 
 func thousands(n float64) string { return humanize.Comma(int64(math.Round(n/1000)) * 1000) }
 
+func bestPeer(job string) (best result) {
+	for _, r := range results {
+		if r.job == job && r.isPeer() && r.perCPUSecond > best.perCPUSecond {
+			best = r
+		}
+	}
+	return best
+}
+
 func printTables() {
 	if len(results) > 0 {
 		fmt.Println("\n| Job | Program | Events per CPU-second | Of the floor | Times the best peer | Events a second | Peak MiB |\n|---|---|--:|--:|--:|--:|--:|")
 	}
-	floors, peers := map[string]float64{}, map[string]float64{}
+	floors := map[string]float64{}
 	for _, r := range results {
 		if r.program == "floor" {
 			floors[r.job] = r.perCPUSecond
-		} else if r.isPeer() {
-			peers[r.job] = max(peers[r.job], r.perCPUSecond)
 		}
 	}
 	for _, r := range results {
@@ -43,7 +50,7 @@ func printTables() {
 		if floor := floors[r.job]; floor > 0 {
 			share = fmt.Sprintf("%.0f%%", 100*r.perCPUSecond/floor)
 		}
-		if best := peers[r.job]; best > 0 && r.program == "dataflow" {
+		if best := bestPeer(r.job).perCPUSecond; best > 0 && r.program == "dataflow" {
 			times = fmt.Sprintf("%.1f", r.perCPUSecond/best)
 		}
 		fmt.Printf("| %s | %s | %s | %s | %s | %s | %.0f |\n", r.job, r.name, thousands(r.perCPUSecond), share, times, thousands(r.perSecond), r.peakMiB)
