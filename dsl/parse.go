@@ -35,7 +35,7 @@ func Parse(path string, content []byte, env Environment) *Document {
 
 	switch documents, err := parseDocuments(string(content)); {
 	case err != nil:
-		d.syntaxError(content, err)
+		d.syntaxError(string(content), err)
 	case len(documents) == 0:
 		d.report(Error, start, 1, "the file is empty").Hint("`dataflow init` writes a pipeline and a test to start from")
 	case len(documents) > 1:

@@ -4,7 +4,9 @@ import (
 	"errors"
 	"io"
 	"regexp"
+	"slices"
 	"strings"
+	"unicode"
 	"unicode/utf8"
 
 	"go.yaml.in/yaml/v4"
@@ -13,6 +15,15 @@ import (
 const (
 	quoteTemplateHint = `quote the whole value: "{{ … }}"`
 	notHint           = "YAML reads a leading `!` as a tag: write `not` instead, or quote the expression"
+)
+
+// Parts of the parser's messages.
+const (
+	openQuote    = "end of stream"
+	openBracket  = "expected ','"
+	missingColon = "expected ':'"
+	missingKey   = "expected key"
+	strayColon   = "mapping values"
 )
 
 // syntaxCause is a usual reason for the YAML parser to refuse a line.
@@ -31,43 +42,117 @@ var syntaxCauses = []syntaxCause{
 	{"unknown anchor", regexp.MustCompile(`(\*[\w-]+)`), "there is no anchor of this name", "define it further up with `&name`, or quote a value that starts with `*`"},
 	{"", regexp.MustCompile(`(?:^\s*(?:- +)?|: +|[\[,] *)(\{\{)`), "a template must be quoted", quoteTemplateHint},
 	{"", regexp.MustCompile(`^\s*[^\s#]+: +(!)`), "YAML tags are not allowed", notHint},
-	{"expected ','", regexp.MustCompile(`[\[{](?:[^"']|"[^"]*"|'[^']*')*?(\$\{[^}]*\})`), "a variable inside [ ] or { } must be quoted", `write it like "${NAME}"`},
+	{openBracket, regexp.MustCompile(`[\[{](?:[^"']|"[^"]*"|'[^']*')*?(\$\{[^}]*\})`), "a variable inside [ ] or { } must be quoted", `write it like "${NAME}"`},
 	{"", regexp.MustCompile("(?:: +|- +|[\\[,] *)([*@`%])\\W?"), "YAML gives this character a meaning at the start of a value", "quote the whole value"},
-	{"expected key", regexp.MustCompile(`: +(?:"(?:[^"\\]|\\.)*"|'[^']*'|\[.*?\]) *([^\s#].*)`), "YAML ends the value before this", "put the whole value in quotes, of the kind that it does not hold"},
-	{"mapping values", regexp.MustCompile(`^\s*(?:- +)?[^\s:]+: .*?(:)(?: |$)`), "a value that holds `: ` must be quoted", "put the whole value in quotes, or start a new line for the key"},
-	{"mapping values", regexp.MustCompile(`^\s*([^\s:]+):`), "this key is indented further than the setting above it", "line it up with its neighbours, and check that the line above has its `:`"},
-	{"expected ':'", regexp.MustCompile(`^\s*(\S.*)`), "this line has no `key: value`", "a key needs a colon and then a space"},
-	{"expected key", regexp.MustCompile(`^\s*(- |[^\s:]+:)`), "this line is not indented like those around it", "line it up with the keys of the map that it belongs to"},
+	{missingKey, regexp.MustCompile(`: +(?:"(?:[^"\\]|\\.)*"|'[^']*'|\[.*?\]) *([^\s#].*)`), "YAML ends the value before this", "put the whole value in quotes, of the kind that it does not hold"},
+	{strayColon, regexp.MustCompile(`^\s*(?:- +)?[^\s:]+: .*?(:)(?: |$)`), "a value that holds `: ` must be quoted", "put the whole value in quotes, or start a new line for the key"},
+	{strayColon, regexp.MustCompile(`^\s*([^\s:]+):`), "this key is indented further than the setting above it", "line it up with its neighbours"},
+	{missingColon, regexp.MustCompile(`^\s*(\S.*)`), "this line has no `key: value`", "a key needs a colon and then a space"},
+	{missingKey, regexp.MustCompile(`^\s*(- |[^\s:]+:)`), "this line is not indented like those around it", "line it up with the keys of the map that it belongs to"},
 	{"expected '-'", regexp.MustCompile(`^\s*(\S+)`), "this line is not indented like those around it", "line it up with the text after the `-` above, or start it with its own `-`"},
-	{"expected ','", regexp.MustCompile(`^[^\[{]*([\[{].*)`), "a `[` or `{` here is not closed, or a comma is missing", "inside them, quote any value that holds brackets, braces or commas"},
-	{"end of stream", regexp.MustCompile(`(["'][^"']*)$`), "this quote is never closed", "close it with the same kind of quote"},
+	{openBracket, regexp.MustCompile(`^[^\[{]*([\[{].*)`), "a `[` or `{` here is not closed, or a comma is missing", "inside them, quote any value that holds brackets, braces or commas"},
+	{openQuote, regexp.MustCompile(`(?:^|[\s\[{,])("(?:[^"\\]|\\.)*|'(?:[^']|'')*)$`), "this quote is never closed", "close it with the same kind of quote"},
 	{"UTF-8", regexp.MustCompile(`(\x{fffd})`), "the file is not UTF-8", "save it as UTF-8"},
 	{"control characters", regexp.MustCompile(`([^\t\PC])`), "the file holds a control character", "remove it, and save the file as UTF-8"},
 }
 
-// leftOpen matches the refusals whose cause is where a construct began, not where the parser gave up.
-var leftOpen = regexp.MustCompile(`expected ','|expected ':'|end of stream`)
+var (
+	hasContent = regexp.MustCompile(`^\s*[^\s#]`)
+	hasKey     = regexp.MustCompile(`:(\s|$)`)
+)
+
+// refusal returns the parser's message and the line that it names.
+func (d *Document) refusal(content string, err error) (message string, line int) {
+	refused, ok := errors.AsType[*yaml.LoadError](err)
+	if !ok {
+		return err.Error(), 1
+	}
+	switch message = refused.Message; {
+	case refused.Stage == yaml.ReaderStage: // which knows only the offset
+		line = 1 + strings.Count(lineBreaks.Replace(content[:min(refused.Mark.Index, len(content))]), "\n")
+	case strings.Contains(message, openQuote), strings.Contains(message, openBracket), strings.Contains(message, missingColon):
+		line = refused.ContextMark.Line // where the construct began
+	default:
+		line = refused.Mark.Line
+	}
+	return message, min(max(line, 1), len(d.lines))
+}
+
+// traceBack finds the mistakes that the parser reads on from, to stumble only on a later line.
+func (d *Document) traceBack(message string, line int) (string, int) {
+	if open, ok := d.quoteOpenAt(line); ok {
+		return openQuote, open
+	}
+	text := d.lines[line-1]
+	if above, ok := d.lineAbove(line, hasContent.MatchString); ok && lacksColon(d.lines[above-1], text, message) {
+		return missingColon, above
+	}
+	if strings.Contains(message, "expected node content") && !opensBracket(text) {
+		if above, ok := d.lineAbove(line, opensBracket); ok && d.refusalAbove(line) != nil {
+			return openBracket, above
+		}
+	}
+	if line > 1 && strings.Contains(d.lines[line-2], ":\u00a0") {
+		line--
+	}
+	return message, line
+}
+
+// quoteOpenAt returns the line of a quote that runs on to a line, or to the one before it: the
+// next quote in the file closes it, and the text after that can take one more line to fail.
+func (d *Document) quoteOpenAt(line int) (open int, ok bool) {
+	for range 2 {
+		err := d.refusalAbove(line)
+		if err == nil {
+			break
+		}
+		var message string
+		if message, line = d.refusal("", err); strings.Contains(message, openQuote) {
+			return line, true
+		}
+	}
+	return 0, false
+}
+
+// refusalAbove parses only what comes before a line.
+func (d *Document) refusalAbove(line int) error {
+	_, err := parseDocuments(strings.Join(d.lines[:line-1], "\n"))
+	return err
+}
+
+func (d *Document) lineAbove(line int, matches func(text string) bool) (above int, ok bool) {
+	for i, text := range slices.Backward(d.lines[:line-1]) {
+		if matches(text) {
+			return i + 1, true
+		}
+	}
+	return 0, false
+}
+
+// lacksColon reports whether a line was taken for text, so that the key on the next was refused.
+func lacksColon(text, next, message string) bool {
+	if hasKey.MatchString(text) || indentOf(text) > indentOf(next) {
+		return false
+	}
+	return strings.Contains(message, strayColon) || strings.Contains(message, missingKey) && unicode.IsLetter(rune(text[indentOf(text)]))
+}
+
+func indentOf(text string) int { return len(text) - len(strings.TrimLeft(text, " ")) }
+
+func opensBracket(text string) bool {
+	return strings.Count(text, "[")+strings.Count(text, "{") > strings.Count(text, "]")+strings.Count(text, "}")
+}
 
 // syntaxError reports what the YAML parser refused.
-func (d *Document) syntaxError(content []byte, err error) {
-	message, line := err.Error(), 1
-	if refusal, ok := errors.AsType[*yaml.LoadError](err); ok {
-		message, line = refusal.Message, refusal.Mark.Line
-		if refusal.Stage == yaml.ReaderStage { // which knows only the offset
-			line = 1 + strings.Count(lineBreaks.Replace(string(content[:min(refusal.Mark.Index, len(content))])), "\n")
-		} else if leftOpen.MatchString(message) {
-			line = refusal.ContextMark.Line
-		}
-		line = min(max(line, 1), len(d.lines))
-	}
+func (d *Document) syntaxError(content string, err error) {
+	message, line := d.refusal(content, err)
 	// The parser's own limit is far above ours.
 	if strings.Contains(message, "max depth") {
 		d.report(Error, Position{line, 1}, 1, tooDeep, MaxDepth)
 		return
 	}
-	// The parser takes such a line for text, and stumbles only on the next.
-	if line > 1 && strings.Contains(d.lines[line-2], ":\u00a0") {
-		line--
+	if refused, ok := errors.AsType[*yaml.LoadError](err); ok && refused.Stage != yaml.ReaderStage {
+		message, line = d.traceBack(message, line)
 	}
 	text := d.lines[line-1]
 	for _, cause := range syntaxCauses {
@@ -80,7 +165,7 @@ func (d *Document) syntaxError(content []byte, err error) {
 			return
 		}
 	}
-	indent := len(text) - len(strings.TrimLeft(text, " "))
+	indent := indentOf(text)
 	d.report(Error, Position{line, indent + 1}, utf8.RuneCountInString(text)-indent, "not valid YAML: %s", message)
 }
 
