@@ -25,6 +25,7 @@ func TestSyntaxErrorsNameTheLineAtFault(t *testing.T) {
 		"a:\n  b: 1\n    c: 2\n":                           "3:5: this key is indented further",
 		"a:\n  inputs: [x,\n  steps:\n    - set: {a: 1}\n": "2:11: " + bracket,
 		"a:\n  inputs: [x\n  type: map\n":                  "2:11: " + bracket,
+		"a: 1\nb: [\n":                                     "2:4: " + bracket,
 		"a: [\n  x,\n  ]\nb: ,\n":                          "4:1: not valid YAML",
 		"a: [\n  x,\n  *y,\n  ]\n":                         "3:3: there is no anchor",
 	} {
