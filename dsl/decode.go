@@ -213,10 +213,8 @@ func (d *Document) decodeScalar(n *Node, name string, v reflect.Value) {
 	}
 	text := d.Expand(n)
 	if secret, ok := v.Addr().Interface().(*Secret); ok {
-		// A variable that is not set stands as written, and its name is no secret.
-		if secret.value = text; !n.unknown || text != n.Text {
-			d.Secrets.Add(text)
-		}
+		secret.value = text
+		d.AddSecret(n, text)
 	} else if err := d.setScalar(text, v); err != nil {
 		message, hint, _ := strings.Cut(err.Error(), ": write ")
 		if problem := d.mismatch(n, "%s: %s", name, message); hint != "" {

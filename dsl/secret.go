@@ -11,9 +11,6 @@ import (
 // Secret is a setting that must never be shown. It prints as stars.
 type Secret struct{ value string }
 
-// NewSecret wraps a value that did not come from a pipeline file.
-func NewSecret(value string) Secret { return Secret{value} }
-
 // Reveal returns the value, for sending to the server that it is meant for.
 func (s Secret) Reveal() string { return s.value }
 
@@ -21,6 +18,14 @@ func (s Secret) Reveal() string { return s.value }
 func (s Secret) IsSet() bool { return s.value != "" }
 
 func (Secret) String() string { return event.Masked }
+
+// AddSecret remembers text that a setting has expanded to. A variable that is not
+// set stands as written, and its name is no secret.
+func (d *Document) AddSecret(setting *Node, text string) {
+	if !setting.unknown || text != setting.Text {
+		d.Secrets.Add(text)
+	}
+}
 
 // Secrets is a set of values to keep out of messages.
 type Secrets struct{ values []string }

@@ -95,7 +95,7 @@ func (c *Context) SecretSetting(name string, setting dsl.Template) *exprs.Expr {
 		c.Rendered[len(c.Rendered)-1].Secret = true
 		c.Port = c.Port.WithSecrets(e.Reads()...)
 		for _, fixed := range e.Fixed() {
-			c.Doc.Secrets.Add(string(fixed))
+			c.Doc.AddSecret(setting.Node, string(fixed))
 		}
 	}
 	return e
