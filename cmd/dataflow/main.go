@@ -46,6 +46,7 @@ func execute() int {
 		Run: func(cmd *cobra.Command, _ []string) { fmt.Fprintln(cmd.OutOrStdout(), "dataflow", version()) },
 	})
 	addCompletions(root)
+	explainArguments(root)
 
 	cmd, err := root.ExecuteC()
 	_, misused := errors.AsType[usageError](err)
@@ -62,4 +63,19 @@ func execute() int {
 		fmt.Fprintln(os.Stderr, "dataflow:", err)
 	}
 	return exitFailed
+}
+
+// explainArguments makes each command say what it takes, where Cobra would only count.
+func explainArguments(cmd *cobra.Command) {
+	if check := cmd.Args; check != nil {
+		cmd.Args = func(cmd *cobra.Command, args []string) error {
+			if check(cmd, args) != nil {
+				return fmt.Errorf("wrong number of arguments: write `%s %s`", cmd.Parent().CommandPath(), cmd.Use)
+			}
+			return nil
+		}
+	}
+	for _, below := range cmd.Commands() {
+		explainArguments(below)
+	}
 }
