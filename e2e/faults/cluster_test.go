@@ -56,7 +56,7 @@ type replica struct {
 	dir, admin string
 }
 
-func newCluster(t *testing.T, events int, ackTimeout string) *cluster {
+func newCluster(t *testing.T, events int, hecTimeout string) *cluster {
 	c := &cluster{T: t, ledger: newLedger(*seed, events), random: rand.New(rand.NewPCG(*seed, 1))}
 	c.kafka, c.influx = harness.StartKafka(t, harness.KafkaOptions{}), harness.StartInfluxDB(t)
 	c.influx.Query(t, "", "CREATE DATABASE faults")
@@ -66,7 +66,7 @@ func newCluster(t *testing.T, events int, ackTimeout string) *cluster {
 	c.lag = c.kafka.Lag(t, "faults", c.topic)
 	c.env = []string{
 		"BROKERS=" + c.kafka.Address, "TOPIC=" + c.topic, "REJECTED_TOPIC=" + c.rejects, "HEC_URL=" + c.hec.URL,
-		"HEC_TOKEN=" + hectest.Token, "INFLUXDB_URL=" + c.influx.URL, "ACK_TIMEOUT=" + ackTimeout,
+		"HEC_TOKEN=" + hectest.Token, "INFLUXDB_URL=" + c.influx.URL, "TIMEOUT=" + hecTimeout,
 	}
 	for range 3 {
 		c.copies = append(c.copies, &replica{dir: t.TempDir(), admin: harness.FreeAddress(t)})

@@ -15,8 +15,8 @@ sinks:
     token: ${HEC_TOKEN}
     index: "{{ kind == 'stray' ? kind + hash[:1] : 'main' }}"
     host: hREVISION
-    timeout: 2s
-    ack_timeout: ${ACK_TIMEOUT}
+    timeout: ${TIMEOUT}
+    ack_timeout: ${TIMEOUT}
     ack_poll_interval: 100ms
     rest_after_error: 200ms
     compression: none
