@@ -46,7 +46,9 @@ type entrant struct {
 	secure, watched       bool
 	// unchecked is for the floor where it cannot do the job, and does its usual one on the same records.
 	unchecked bool
-	ackDelay  time.Duration
+	// doesLess is for a peer that skips part of the job. It is shown, but is not the best peer.
+	doesLess bool
+	ackDelay time.Duration
 }
 
 func dataflow(name, config string, env ...string) entrant {
@@ -80,7 +82,7 @@ var jobs = []job{
 		{name: "dataflow, TLS", program: "dataflow", config: filterHEC.config, secure: true, env: []string{"TLS=true"}},
 		peer("fluent-bit", "fluent-bit-filter-hec.conf"), peer("bento", "bento-filter-hec.yaml"), peer("vector", "vector-filter-hec.yaml"), peer("otelcol", "otelcol-filter-hec.yaml"),
 	}},
-	{name: "edit-hec", events: 1_000_000, record: logRecord, survives: apiNotDebug, to: viaHTTP, holds: []string{`"route":"`, `"slow":`, `"sourcetype":"`}, lacks: []string{"user_agent"}, entrants: []entrant{
+	{name: "edit-hec", events: 1_000_000, record: logRecord, survives: apiNotDebug, to: viaHTTP, holds: []string{`"route":"`, `"slow":`, `"sourcetype":"`}, lacks: []string{"user_agent", `"user":{"id"`}, entrants: []entrant{
 		roughFloor, dataflow("dataflow", "edit-hec"),
 		peer("fluent-bit", "fluent-bit-edit-hec.conf"), peer("bento", "bento-edit-hec.yaml"), peer("vector", "vector-edit-hec.yaml"),
 	}},
@@ -89,16 +91,16 @@ var jobs = []job{
 		{name: "dataflow", program: "dataflow", config: connectorFile, env: []string{"HEC_TOKEN=bench-token"}},
 		{name: connector, program: connector, config: connectorFile},
 	}},
-	{name: "influx", events: 2_000_000, record: pointRecord, survives: all, to: viaHTTP, entrants: []entrant{
+	{name: "influx", events: 2_000_000, record: pointRecord, survives: all, to: viaHTTP, holds: []string{"cpu,cpu=cpu", "usage_idle="}, entrants: []entrant{
 		linesFloor, dataflow("dataflow", "influx"), peer("telegraf", "telegraf-influx.conf"),
 	}},
 	{name: "avro-hec", events: 1_000_000, record: logRecord, survives: all, to: viaHTTP, convertTo: "avro", schema: "log.avsc", holds: []string{`"user_agent":"`}, entrants: []entrant{
 		dataflow("dataflow", "decode-hec"), peer("bento", "bento-avro-hec.yaml"), peer("vector", "vector-avro-hec.yaml"),
 	}},
-	{name: "protobuf-hec", events: 1_000_000, record: logRecord, survives: all, to: viaHTTP, convertTo: "protobuf", schema: "log.proto", entrants: []entrant{
+	{name: "protobuf-hec", events: 1_000_000, record: logRecord, survives: all, to: viaHTTP, convertTo: "protobuf", schema: "log.proto", holds: []string{`"user_agent":"`}, entrants: []entrant{
 		dataflow("dataflow", "decode-hec"),
 	}},
-	{name: "avro-influx", events: 1_000_000, record: measurementRecord, survives: all, to: viaHTTP, convertTo: "avro", schema: "measurement.avsc", entrants: []entrant{
+	{name: "avro-influx", events: 1_000_000, record: measurementRecord, survives: all, to: viaHTTP, convertTo: "avro", schema: "measurement.avsc", holds: []string{"host=web-", "value="}, entrants: []entrant{
 		roughFloor, dataflow("dataflow", "avro-influx"),
 	}},
 	{name: "honeykaf", events: 1_000_000, record: honeykafRecord, survives: all, to: viaSampledHTTP, entrants: []entrant{
@@ -106,6 +108,7 @@ var jobs = []job{
 	}},
 	{name: "kafka-kafka", events: 1_000_000, record: logRecord, survives: notDebug, holds: []string{`"user_agent":"`}, lacks: []string{`"offset"`}, entrants: []entrant{
 		dataflow("dataflow", "kafka-kafka"), peer("fluent-bit", "fluent-bit-kafka-kafka.conf"), peer("bento", "bento-kafka-kafka.yaml"), peer("vector", "vector-kafka-kafka.yaml"),
+		{name: "fluent-bit, with no parsing", program: "fluent-bit", config: "peers/fluent-bit-kafka-kafka-raw.conf", doesLess: true},
 	}},
 	{name: "syslog-kafka", events: 1_000_000, record: syslogLine, survives: all, from: viaTCP, holds: []string{`"checkout"`, `"ID47"`}, entrants: []entrant{
 		dataflow("dataflow", "syslog-kafka"), peer("fluent-bit", "fluent-bit-syslog-kafka.conf"), peer("bento", "bento-syslog-kafka.yaml"), peer("vector", "vector-syslog-kafka.yaml", "VECTOR_THREADS=1"),
@@ -119,7 +122,7 @@ var jobs = []job{
 	{name: "file-discard", events: 2_000_000, record: logRecord, survives: notDebug, from: viaFile, to: nowhere, entrants: []entrant{
 		dataflow("dataflow", "file-discard"),
 	}},
-	{name: "one-partition", events: 300_000, record: logRecord, survives: all, to: viaHTTP, partitions: 1, entrants: []entrant{
+	{name: "one-partition", events: 300_000, record: logRecord, survives: all, to: viaHTTP, partitions: 1, holds: []string{`"digest":"`, "/:id"}, entrants: []entrant{
 		dataflow("dataflow, one core", "heavy", "GOMAXPROCS=1"), dataflow("dataflow, two cores", "heavy", "GOMAXPROCS=2"),
 	}},
 	varied("100-byte-events", 4_000_000, smallRecord, 0, kgo.NoCompression()),

@@ -119,7 +119,11 @@ func (j job) race(b *testing.B) {
 	}
 	for _, own := range runs {
 		slices.SortFunc(own, func(a, b result) int { return cmp.Compare(a.perCPUSecond, b.perCPUSecond) })
-		results = append(results, own[len(own)/2])
+		median := own[len(own)/2]
+		for _, r := range own {
+			median.peakMiB = max(median.peakMiB, r.peakMiB)
+		}
+		results = append(results, median)
 	}
 }
 
@@ -191,11 +195,13 @@ func (in *input) run(b *testing.B, e entrant) result {
 			b.Fatalf("want %d delivered:\n%s", want, p.Log.String())
 		}
 	case in.to == viaSampledHTTP:
-		if ratio := float64(server.weight.Load()) / float64(want); ratio < 0.98 || ratio > 1.02 {
-			b.Fatalf("the weights add up to %.3f of the input", ratio)
+		if ratio := float64(server.weight.Load()) / float64(want); ratio < 0.98 || ratio > 1.02 || got.count.Load() > want/2 {
+			b.Fatalf("%d events were kept, whose weights add up to %.3f of the input", got.count.Load(), ratio)
 		}
 	case got.count.Load() != want || got.sum.Load() != in.want.sum.Load():
 		b.Fatalf("%s delivered %d events, which are not the %d expected", e.name, got.count.Load(), want)
+	case in.partitions == 1 && got.ranked.Load() != in.want.ranked.Load():
+		b.Fatalf("%s changed the order", e.name)
 	default:
 		in.checkShape(b, e, *got.sample.Load())
 	}

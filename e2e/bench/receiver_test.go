@@ -24,6 +24,8 @@ import (
 // Two tallies are equal only if the same events went into them.
 type tally struct {
 	count, sum atomic.Uint64
+	// ranked sums each id times its position, so it tells their order.
+	ranked atomic.Uint64
 	// sample is the start of the first data that held an event.
 	sample atomic.Pointer[string]
 }
@@ -34,7 +36,7 @@ func (t *tally) add(data []byte) (count int) {
 	if t.sample.Load() == nil && bytes.Contains(data, traceID) {
 		t.sample.Store(new(string(data[:min(len(data), 1000)])))
 	}
-	var sum uint64
+	var sum, ranked uint64
 	for {
 		_, rest, found := bytes.Cut(data, traceID)
 		if !found {
@@ -42,9 +44,10 @@ func (t *tally) add(data []byte) (count int) {
 		}
 		data = bytes.TrimLeft(rest, `\":=`)
 		id, _ := strconv.ParseUint(string(data[:min(len(data), 16)]), 16, 64)
-		count, sum = count+1, sum+id
+		count, sum, ranked = count+1, sum+id, ranked+id*uint64(count)
 	}
 	t.sum.Add(sum)
+	t.ranked.Add(ranked + sum*t.count.Load())
 	t.count.Add(uint64(count))
 	return count
 }

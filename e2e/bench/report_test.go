@@ -28,7 +28,7 @@ func thousands(n float64) string { return humanize.Comma(int64(math.Round(n/1000
 
 func bestPeer(job string) (best result) {
 	for _, r := range results {
-		if r.job == job && r.isPeer() && r.perCPUSecond > best.perCPUSecond {
+		if r.job == job && r.isPeer() && !r.doesLess && r.perCPUSecond > best.perCPUSecond {
 			best = r
 		}
 	}

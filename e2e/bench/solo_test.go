@@ -116,7 +116,9 @@ func gelfUDP(b *testing.B) {
 		harness.Must(b, err)
 	}
 	rate := perSecond * seconds / time.Since(start).Seconds()
-	p.Stop(b)
+	if p.Stop(b); server.count.Load() == seconds*sent.count.Load() && server.sum.Load() != seconds*sent.sum.Load() {
+		b.Fatal("the wrong events arrived")
+	}
 	note("gelf-udp: of %s gzip datagrams at %s a second, %d were lost, using %.0f%% of a core",
-		thousands(perSecond*seconds), thousands(rate), seconds*sent.count.Load()-server.count.Load(), 100*p.CPU().Seconds()/seconds)
+		thousands(perSecond*seconds), thousands(rate), int64(seconds*sent.count.Load())-int64(server.count.Load()), 100*p.CPU().Seconds()/seconds)
 }

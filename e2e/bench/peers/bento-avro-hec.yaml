@@ -14,7 +14,7 @@ input:
 pipeline:
   processors:
     - avro: {operator: to_json, encoding: binary, schema_path: "file://${PWD}/pipelines/log.avsc"}
-    - mutation: 'root = {"event": this}'
+    - mapping: 'root = "{\"event\":" + content().string() + "}"'
     - archive: {format: lines}
 output:
   # The splunk_hec output would map each event a second time.

@@ -1,5 +1,5 @@
 sources:
-  in: {type: file, paths: ["${INPUT}"], format: text}
+  in: {type: file, paths: ["${INPUT}"], format: text, follow: true}
 transforms:
   parsed:
     type: map
