@@ -35,7 +35,7 @@ func startSplunkWorker(t testing.TB, jvm ...string) *harness.Connect {
 	})
 }
 
-var quickConnector = []string{"splunk.validation.disable", "true", "splunk.flush.window", "1", "splunk.hec.ack.poll.interval", "1"}
+var quickConnector = []string{"splunk.hec.ssl.enforced", "false", "splunk.validation.disable", "true", "splunk.flush.window", "1", "splunk.hec.ack.poll.interval", "1"}
 
 func TestAnImportResumesWhereTheSplunkConnectorStopped(t *testing.T) {
 	for _, ack := range []bool{false, true} {
@@ -112,7 +112,6 @@ var hecCases = []hecCase{
 	{
 		name: "envelopes with unusual fields", settings: "splunk.hec.json.event.formatted=true splunk.hec.use.record.timestamp=false",
 		values: []string{`{"event":"a","fields":{"n":1}}`, `{"event":"b","fields":{"l":["x"]}}`},
-		theirs: []string{`"a" fields={"n":"1"}`, `"{\"event\":\"b\",\"fields\":{\"l\":[\"x\"]}}"`}, ours: []string{`"a" fields={"n":1}`, `"b" fields={"l":["x"]}`},
 	},
 	{name: "JSON is no envelope", settings: asJSON + "splunk.hec.json.event.formatted=true", values: []string{`{"event":"x"}`}},
 	{
