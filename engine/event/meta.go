@@ -101,7 +101,7 @@ func (e *Event) AppendMeta(dst []byte) []byte {
 // RestoreMeta replaces the metadata with an object that AppendMeta wrote.
 func (e *Event) RestoreMeta(object []byte) error {
 	v := View{Event: *e}
-	err := v.replaceMeta(ValueOf(object, nil))
+	err := v.replaceMeta(ValueOf(ValidUTF8(object), nil))
 	*e = v.Event
 	return err
 }

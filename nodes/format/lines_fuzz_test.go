@@ -20,7 +20,7 @@ func FuzzLineReader(f *testing.F) {
 				return
 			}
 			line = strings.TrimSuffix(strings.TrimPrefix(line, "\ufeff"), "\r")
-			if len(line) <= int(limit) && strings.Trim(line, " \t\r") != "" {
+			if len(line) <= int(limit) && strings.Trim(strings.TrimPrefix(line, "\ufeff"), " \t\r") != "" {
 				want = append(want, line)
 			}
 		}
