@@ -202,7 +202,14 @@ func TestAJVMThatIsDownOrRestartsIsReportedOnce(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			j, rig := startJVM(t), pipetest.New(t, jmx.Nodes)
 			await(t, rig.Start(j.pipeline(login+`interval: 5ms, reconnect: {backoff: 1ms}, beans: "same:type=Empty"`)), 1)
-			j.change(func() { j.down, j.expired, j.run = down, true, 1 })
+			// At the start of a poll: in the middle, the bean being read is named in a warning.
+			j.change(func() {
+				j.before = func(method string) {
+					if method == "queryNames" && j.run == 0 {
+						j.down, j.expired, j.run = down, true, 1
+					}
+				}
+			})
 			if down {
 				pipetest.Eventually(t, "many attempts", func() bool { return j.called("lookup") > 20 })
 				j.change(func() { j.down = false })
