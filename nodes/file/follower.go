@@ -120,7 +120,7 @@ func (w *follower) startBackground() (stop func()) {
 				} else {
 					notify(w.listed)
 				}
-			case <-overflows:
+			case <-overflows: //nolint:errcheck // the next scan finds whatever was missed
 			case <-ticker.C:
 				notify(w.listed)
 				w.save()

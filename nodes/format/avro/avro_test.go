@@ -183,7 +183,7 @@ func TestAgreesWithAnotherImplementation(t *testing.T) {
 		}
 		show := func(r record) string {
 			text, _ := json.Marshal(r.S)
-			return fmt.Sprint(r.N, r.F, text, string(r.B), r.M)
+			return fmt.Sprint(r.N, r.F, string(text), string(r.B), r.M)
 		}
 		if show(read) != show(want) || show(reread) != show(want) {
 			t.Fatalf("read %s, then %s; want %s", show(read), show(reread), show(want))
