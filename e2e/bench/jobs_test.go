@@ -122,7 +122,7 @@ var jobs = []job{
 	{name: "file-discard", events: 2_000_000, record: logRecord, survives: notDebug, from: viaFile, to: nowhere, entrants: []entrant{
 		dataflow("dataflow", "file-discard"),
 	}},
-	{name: "one-partition", events: 300_000, record: logRecord, survives: all, to: viaHTTP, partitions: 1, holds: []string{`"digest":"`, "/:id"}, entrants: []entrant{
+	{name: "one-partition", events: 1_000_000, record: logRecord, survives: all, to: viaHTTP, partitions: 1, holds: []string{`"digest":"`, "/:id"}, entrants: []entrant{
 		dataflow("dataflow, one core", "heavy", "GOMAXPROCS=1"), dataflow("dataflow, two cores", "heavy", "GOMAXPROCS=2"),
 	}},
 	varied("100-byte-events", 4_000_000, smallRecord, 0, kgo.NoCompression()),

@@ -209,6 +209,17 @@ func TestMask(t *testing.T) {
 	}
 }
 
+func TestALoneFieldHasItsLastValue(t *testing.T) {
+	index := event.NewIndex()
+	field := index.Field(event.BodyPath("a"))
+	view := index.NewView(new(event.Arena))
+	for _, body := range []string{`{"a":2,"b":1}`, `{"a":1,"b":0,"a":2}`, `{"a":1,"\u0061":2}`, `{"b":{"a":1},"a":2,"c":{"a":3}}`} {
+		if view.SetBody(event.JSON, []byte(body)); string(view.Raw(field)) != "2" {
+			t.Errorf("%s gives %s", body, view.Raw(field))
+		}
+	}
+}
+
 func BenchmarkParseJSON(b *testing.B) {
 	body := []byte(`{"ts":"2026-03-01T10:00:00.123456Z","level":"INFO","service":"checkout","host":"web-17.prod.example.com","trace_id":"4bf92f3577b34da6a3ce929d0e0e4736","duration_ms":12.75,"http":{"method":"GET","path":"/api/v2/orders/81723","status":200,"user_agent":"Mozilla/5.0 (X11; Linux x86_64) AppleWebKit/537.36"},"user":{"id":918273,"email":"someone@example.com"},"tags":["a","bc"],"msg":"request finished after a \"retry\" of the upstream call"}`)
 	index := event.NewIndex()

@@ -1,6 +1,7 @@
 package event
 
 import (
+	"bytes"
 	"encoding/binary"
 	"encoding/json"
 	"errors"
@@ -122,6 +123,10 @@ func (s *scanner) object(b []byte, i int, field *Field, depth int) int {
 		}
 		if child != nil {
 			s.spans[child.slot] = span{int32(key), int32(start), int32(i)}
+			// Valid JSON need not be read past the only key that is wanted, unless that may come again.
+			if depth == trusted+1 && len(field.children) == 1 && !mayHoldKey(b[i:], child.name) {
+				return len(b)
+			}
 		}
 		if at(b, i) != ',' {
 			if i = skipSpace(b, i); at(b, i) == '}' {
@@ -132,6 +137,10 @@ func (s *scanner) object(b []byte, i int, field *Field, depth int) int {
 		}
 		i = skipSpace(b, i+1)
 	}
+}
+
+func mayHoldKey(b []byte, name string) bool {
+	return bytes.IndexByte(b, '\\') >= 0 || bytes.Contains(b, BytesOf(name))
 }
 
 func (s *scanner) list(b []byte, i, depth int) int {

@@ -3,13 +3,30 @@ package event
 import (
 	"bytes"
 	"encoding/binary"
+	"fmt"
+	"slices"
+	"strings"
 	"unicode/utf16"
 	"unicode/utf8"
 )
 
 var unescapes = [256]byte{'"': '"', '\\': '\\', '/': '/', 'b': '\b', 'f': '\f', 'n': '\n', 'r': '\r', 't': '\t'}
 
-var escapes = [utf8.RuneSelf]byte{'"': '"', '\\': '\\', '\b': 'b', '\f': 'f', '\n': 'n', '\r': 'r', '\t': 't'}
+// spellings holds each byte as a JSON string spells it, with the length in the top byte.
+var spellings = func() (table [256]uint64) {
+	for c := range table {
+		spelt := []byte{byte(c)}
+		if short := strings.IndexByte("\"\\\b\f\n\r\t", byte(c)); short >= 0 {
+			spelt = []byte{'\\', `"\bfnrt`[short]}
+		} else if c < ' ' {
+			spelt = fmt.Appendf(nil, `\u%04x`, c)
+		}
+		word := [8]byte{7: byte(len(spelt))}
+		copy(word[:], spelt)
+		table[c] = binary.LittleEndian.Uint64(word[:])
+	}
+	return table
+}()
 
 // AppendString appends text as a JSON string. Invalid UTF-8 becomes U+FFFD.
 func AppendString(dst, text []byte) []byte {
@@ -17,29 +34,22 @@ func AppendString(dst, text []byte) []byte {
 	if isPlain(text) {
 		return append(append(dst, text...), '"')
 	}
-	text = ValidUTF8(text)
-	plain := 0
-	for i := 0; i < len(text); {
-		if i+8 <= len(text) && specials(binary.LittleEndian.Uint64(text[i:])) == 0 {
-			i += 8
+	const partBytes = 32
+	var spelt [8 * partBytes]byte
+	for part := range slices.Chunk(ValidUTF8(text), partBytes) {
+		if isPlain(part) {
+			dst = append(dst, part...)
 			continue
 		}
-		for stop := min(i+8, len(text)); i < stop; i++ {
-			c := text[i]
-			if c >= ' ' && c != '"' && c != '\\' {
-				continue
-			}
-			dst = append(dst, text[plain:i]...)
-			plain = i + 1
-			if short := escapes[c]; short != 0 {
-				dst = append(dst, '\\', short)
-			} else {
-				const hex = "0123456789abcdef"
-				dst = append(dst, '\\', 'u', '0', '0', hex[c>>4], hex[c&15])
-			}
+		// With no branch, since the places of escapes cannot be predicted.
+		var n uint64
+		for _, c := range part {
+			binary.LittleEndian.PutUint64(spelt[n:n+8], spellings[c])
+			n += spellings[c] >> 56
 		}
+		dst = append(dst, spelt[:n]...)
 	}
-	return append(append(dst, text[plain:]...), '"')
+	return append(dst, '"')
 }
 
 // isPlain reports whether text is ASCII that JSON does not escape.
