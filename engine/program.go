@@ -104,27 +104,41 @@ var busyWorkers atomic.Int32
 // minShard is the least work that is worth waking another core for.
 const minShard = 400 * time.Microsecond
 
+// shardsPerCore lets a core that starts late, or is interrupted, leave work to the others.
+const shardsPerCore = 8
+
 // run passes a batch through the program, starting at entry. A costly batch is
 // cut into shards for the idle cores, and their products are joined in order.
 func (p *program) run(entry *stage, batch *Batch) *product {
 	cost := time.Duration(entry.live.nanosPerEvent.Load()) * time.Duration(len(batch.Events))
-	count := max(min(runtime.GOMAXPROCS(0)-int(busyWorkers.Load()), int(cost/minShard), len(batch.Events)), 1)
-	busyWorkers.Add(int32(count))
-	defer busyWorkers.Add(int32(-count))
+	count := max(min(int(cost/minShard), len(batch.Events)), 1)
+	cores := max(min(runtime.GOMAXPROCS(0)-int(busyWorkers.Load()), count), 1)
+	busyWorkers.Add(int32(cores))
+	defer busyWorkers.Add(int32(-cores))
+	if count = min(count, shardsPerCore*cores); cores == 1 {
+		count = 1
+	}
 
 	shards := make([]*product, count)
 	shard := func(i int) []event.Event {
 		return batch.Events[i*len(batch.Events)/count : (i+1)*len(batch.Events)/count]
 	}
+	var taken atomic.Int32
+	takeShards := func() {
+		for i := int(taken.Add(1)); i < count; i = int(taken.Add(1)) {
+			shards[i] = p.runShard(entry, shard(i), nil)
+		}
+	}
 	var others sync.WaitGroup
-	for i := 1; i < count; i++ {
-		others.Go(func() { shards[i] = p.runShard(entry, shard(i), nil) })
+	for range cores - 1 {
+		others.Go(takeShards)
 	}
 	start := time.Now()
 	whole := p.runShard(entry, shard(0), batch.Rejected)
 	if n := len(shard(0)); n > 0 {
 		entry.live.nanosPerEvent.Store(int64(time.Since(start)) / int64(n))
 	}
+	takeShards()
 	others.Wait()
 
 	for _, part := range shards[1:] {
