@@ -233,3 +233,10 @@ func BenchmarkParseJSON(b *testing.B) {
 		}
 	}
 }
+
+func BenchmarkAppendString(b *testing.B) {
+	text, dst := []byte(strings.Repeat(`"level":"INFO","host":"web-17.example.com",`, 10)), make([]byte, 0, 1024)
+	for b.Loop() {
+		event.AppendString(dst, text)
+	}
+}

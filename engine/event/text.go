@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 	"unicode/utf16"
@@ -34,22 +35,31 @@ func AppendString(dst, text []byte) []byte {
 	if isPlain(text) {
 		return append(append(dst, text...), '"')
 	}
-	const partBytes = 32
-	var spelt [8 * partBytes]byte
+	var spelt spelling
 	for part := range slices.Chunk(ValidUTF8(text), partBytes) {
 		if isPlain(part) {
 			dst = append(dst, part...)
 			continue
 		}
-		// With no branch, since the places of escapes cannot be predicted.
-		var n uint64
-		for _, c := range part {
-			binary.LittleEndian.PutUint64(spelt[n:n+8], spellings[c])
-			n += spellings[c] >> 56
-		}
-		dst = append(dst, spelt[:n]...)
+		dst = append(dst, spelt[:spell(&spelt, part)]...)
 	}
 	return append(dst, '"')
+}
+
+// partBytes of text, at six bytes each, fit in a spelling, which any uint8 can index a word of.
+const partBytes = 40
+
+type spelling [math.MaxUint8 + 8]byte
+
+// spell has no branch, since the places of escapes cannot be predicted.
+//
+func spell(into *spelling, part []byte) (n uint8) {
+	for _, c := range part {
+		word := spellings[c]
+		binary.LittleEndian.PutUint64(into[n:], word)
+		n += uint8(word >> 56)
+	}
+	return n
 }
 
 // isPlain reports whether text is ASCII that JSON does not escape.
