@@ -52,7 +52,6 @@ const partBytes = 40
 type spelling [math.MaxUint8 + 8]byte
 
 // spell has no branch, since the places of escapes cannot be predicted.
-//
 func spell(into *spelling, part []byte) (n uint8) {
 	for _, c := range part {
 		word := spellings[c]
