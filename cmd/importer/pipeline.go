@@ -8,8 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	"go.yaml.in/yaml/v4"
-
 	"github.com/dataflow/dataflow/compiler"
 	"github.com/dataflow/dataflow/dsl"
 	"github.com/dataflow/dataflow/nodes"
@@ -193,11 +191,9 @@ func (p *Pipeline) write() ([]byte, error) {
 			out.WriteByte('\n')
 		}
 		section := Map{entries: []*Entry{entry}}
-		text, err := yaml.Dump(section.node(), yaml.WithV3Defaults(), yaml.WithIndent(2), yaml.WithLineWidth(-1))
-		if err != nil {
+		if err := dsl.WriteYAML(out, section.node()); err != nil {
 			return nil, err
 		}
-		out.Write(text)
 	}
 	return out.Bytes(), nil
 }

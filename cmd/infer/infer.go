@@ -119,7 +119,5 @@ func (s *Sampler) WriteSchema(w io.Writer) error {
 	if len(s.root.names) == 0 {
 		return fmt.Errorf("the input has no %s event with fields", s.Format)
 	}
-	encoder := yaml.NewEncoder(w)
-	encoder.SetIndent(2)
-	return errors.Join(encoder.Encode(map[string]*yaml.Node{"schema": s.root.node()}), encoder.Close())
+	return dsl.WriteYAML(w, &yaml.Node{Kind: yaml.MappingNode, Content: []*yaml.Node{word("schema"), s.root.node()}})
 }
